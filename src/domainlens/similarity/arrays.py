@@ -1,0 +1,109 @@
+"""Any array that users have, checked and read a slice at a time."""
+
+import sys
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domainlens.errors import InputError
+
+Array = NDArray[np.float64]
+BLOCKS = 10
+MAX_WIDTH = 16_384
+
+
+def library(array: Any) -> Any:
+    """torch for a tensor, else NumPy. A caller with tensors has imported torch already."""
+    torch = sys.modules.get("torch")
+    return torch if torch and isinstance(array, torch.Tensor) else np
+
+
+def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
+    x, y = _as_matrix(x, "x"), _as_matrix(y, "y")
+    if len(x) != len(y):
+        raise InputError(
+            f"x has {len(x)} rows and y has {len(y)}; both must describe the same rows"
+        )
+    if max(x.shape[1], y.shape[1]) > MAX_WIDTH:
+        gigabytes = 4 * 8 * (x.shape[1] + y.shape[1]) ** 2 / 1e9
+        raise InputError(
+            f"widths {x.shape[1]} and {y.shape[1]} would need {gigabytes:,.0f} GB of memory; the "
+            f"limit is {MAX_WIDTH} columns a side. Rows must be examples: transpose, or pool"
+        )
+    return x, y
+
+
+def _as_matrix(array: Any, name: str) -> Any:
+    if library(array) is np:
+        if np.ma.is_masked(array):
+            raise InputError(f"{name} has masked values; drop those rows or fill them")
+        array = np.asarray(array)
+        real = array.dtype.kind in "fiub"
+    else:
+        array = array.detach()
+        real = not array.is_complex()
+    if not real:
+        raise InputError(f"{name} holds {array.dtype} values; give real numbers")
+    if array.ndim != 2 or not array.shape[1]:
+        raise InputError(f"{name} has the shape {tuple(array.shape)}; reshape it to (rows, dims)")
+    return array
+
+
+def precision(array: Any) -> float:
+    """The relative spacing of the array's type."""
+    xp = library(array)
+    floating = array.dtype.kind == "f" if xp is np else array.is_floating_point()
+    return float(xp.finfo(array.dtype if floating else xp.float64).eps)
+
+
+def on_gpu(array: Any) -> bool:
+    return bool(getattr(array, "is_cuda", False))
+
+
+def to_numpy(array: Any) -> Any:
+    xp = library(array)
+    if xp is np:
+        return np.asarray(array)
+    array = array.detach().cpu()
+    return (array.float() if array.is_floating_point() and array.itemsize < 4 else array).numpy()
+
+
+def together(x: Any, y: Any) -> tuple[Any, Any]:
+    """Both on the GPU if both are on one, else both in NumPy."""
+    if on_gpu(x) and on_gpu(y):
+        return x, y.to(x.device)
+    return to_numpy(x), to_numpy(y)
+
+
+def per_row(values: Any, rows: int, name: str) -> NDArray[Any]:
+    array: NDArray[Any] = to_numpy(values)
+    if array.shape != (rows,):
+        raise InputError(
+            f"{name} has the shape {array.shape}; give one value for each of {rows} rows"
+        )
+    return array
+
+
+def blocks_of(groups: NDArray[Any]) -> NDArray[np.int64]:
+    """Each group's block. It depends on the label alone, so batches and processes agree."""
+    if groups.dtype.kind in "iub":
+        keys = groups.astype(np.uint64)
+    else:
+        labels = groups.tolist()
+        known = {label: _key(label) for label in set(labels)}
+        keys = np.fromiter(map(known.__getitem__, labels), np.uint64, len(labels))
+    # SplitMix64, so that labels in steps of ten still spread over the blocks.
+    keys = keys + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return ((keys ^ (keys >> np.uint64(31))) % np.uint64(BLOCKS)).astype(np.int64)
+
+
+def _key(label: Any) -> int:
+    if label is None or (isinstance(label, float) and label != label):
+        raise InputError("groups has missing values; give every row a group")
+    if isinstance(label, int | np.integer) or (isinstance(label, float) and label.is_integer()):
+        return int(label) % 2**64
+    return zlib.crc32(label if isinstance(label, bytes) else str(label).encode())

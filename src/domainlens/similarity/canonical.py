@@ -1,0 +1,79 @@
+"""Canonical correlations between two sets of whitened directions."""
+
+from functools import cached_property
+
+import numpy as np
+
+from domainlens.errors import InputError
+from domainlens.similarity.arrays import Array
+from domainlens.similarity.joint import Joint
+
+# Below this share of the largest, a value's direction is lost in the rounding of its square.
+NEGLIGIBLE = 3e-6
+
+
+def singular_values(matrix: Array) -> Array:
+    """Largest first, to 1e-8 of the largest, in a third of an SVD's time."""
+    narrow = matrix if len(matrix) <= matrix.shape[1] else matrix.T
+    return np.sqrt(np.maximum(np.linalg.eigvalsh(narrow @ narrow.T)[::-1], 0))
+
+
+def singular_pairs(matrix: Array) -> tuple[Array, Array, Array]:
+    """A thin SVD as (left, values, right), through the faster symmetric solver where it can be."""
+    if len(matrix) > matrix.shape[1]:
+        return singular_pairs(matrix.T)[::-1]
+    squares, left = np.linalg.eigh(matrix @ matrix.T)
+    if squares[0] <= NEGLIGIBLE**2 * squares[-1]:
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+        return left, values, right.T
+    values, left = np.sqrt(squares[::-1]), left[:, ::-1].copy()
+    return left, values, matrix.T @ left / values
+
+
+def projection_weights(loadings: Array) -> Array:
+    """PWCCA's weights from X'h, the first side's columns against its unit canonical variates."""
+    weights: Array = np.abs(loadings).sum(0)
+    return weights / weights.sum()
+
+
+class Canonical:
+    def __init__(self, joint: Joint, x: Array, y: Array) -> None:
+        self.joint, self.x, self.y = joint, x, y
+        self.kept = (x.shape[1], y.shape[1])
+        if not all(self.kept):
+            raise InputError("the rows do not vary along the directions kept; keep more")
+        if sum(self.kept) >= joint.rows:
+            raise InputError(
+                f"{joint.rows} rows are too few for {self.kept[0]} and {self.kept[1]} directions: "
+                "any data would correlate perfectly. Give more rows, keep fewer or use CKA"
+            )
+        self.cross = x.T @ joint.cross @ y
+
+    @classmethod
+    def of(cls, joint: Joint, keep: int | float | None) -> "Canonical":
+        """On the leading directions or, without `keep`, on all."""
+        key = (type(keep), keep)
+        if key not in joint.cache:
+            if keep is None:
+                x, y = joint.x.span, joint.y.span
+            elif joint.whole:
+                x = joint.x.spanned(joint.whole.x.leading(keep))
+                y = joint.y.spanned(joint.whole.y.leading(keep))
+            else:
+                x, y = joint.x.leading(keep), joint.y.leading(keep)
+            joint.cache[key] = cls(joint, x, y)
+        found: Canonical = joint.cache[key]
+        return found
+
+    @cached_property
+    def correlations(self) -> Array:
+        return np.minimum(singular_values(self.cross), 1)
+
+    @cached_property
+    def loadings(self) -> Array:
+        return self.joint.x.scatter @ self.x
+
+    @cached_property
+    def weighted(self) -> float:
+        left, values, _ = singular_pairs(self.cross)
+        return float(projection_weights(self.loadings @ left) @ np.minimum(values, 1))
