@@ -1,0 +1,1 @@
+"""From raw files to splits, word classes, tokens and tags."""

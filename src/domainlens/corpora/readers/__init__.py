@@ -1,0 +1,1 @@
+"""Readers that turn files, archives and downloads into documents by domain."""

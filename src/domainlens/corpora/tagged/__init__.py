@@ -1,0 +1,1 @@
+"""The structure study's sentences and their tags."""

@@ -1,0 +1,33 @@
+"""Sentences, their splits, and the flat streams that the LSTMs read."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+SPLITS = ("train", "validation", "test")
+END, UNKNOWN = "<eos>", "<unk>"
+
+_TOKEN = re.compile(
+    r"(?:[^\W\d_]\.){2,}|\d+(?:[.,]\d+)+|\w+?(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+(?:-\w+)*|\S"
+)
+_BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)\s+(?=[\"'(]?[A-Z])")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    document: str
+    words: list[str]
+    tags: list[str]
+
+
+def sentences_of(paragraph: str) -> Iterator[list[str]]:
+    for sentence in _BREAK.split(paragraph.replace("\u2019", "'")):
+        if words := _TOKEN.findall(sentence):
+            yield words
+
+
+def split_of(words: list[str], seed: int) -> str:
+    """70/10/20 by a hash of the text, so that a repeated sentence never crosses splits."""
+    tenth = zlib.crc32(f"{seed} {' '.join(words).lower()}".encode()) % 10
+    return SPLITS[(tenth >= 7) + (tenth >= 8)]

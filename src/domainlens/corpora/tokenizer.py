@@ -1,0 +1,90 @@
+"""The study's tokenizer: a named Hugging Face one, or WordPiece trained on training text."""
+
+from pathlib import Path
+
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers.trainers import WordPieceTrainer
+
+from domainlens.errors import InputError
+from domainlens.files import read_json, write_json
+
+SPECIAL = {f"{name}_token": f"[{name.upper()}]" for name in ("pad", "unk", "cls", "sep", "mask")}
+
+
+def _wordpiece(pieces: list[str]) -> Tokenizer:
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token=SPECIAL["unk_token"]))
+    tokenizer.normalizer = normalizers.BertNormalizer(strip_accents=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.decoder = decoders.WordPiece()
+    return tokenizer
+
+
+def train_tokenizer(
+    texts: list[str], size: int, whole_words: list[str], special_tokens: bool, folder: Path
+) -> None:
+    """Train about `size` pieces, `whole_words` among them."""
+    learner = _wordpiece([])
+    letters = set(learner.normalizer.normalize_str("".join(set().union(*texts)))) - {" "}
+    # The trainer numbers continuation letters in hash order and breaks ties by number. Listing
+    # them first makes it repeatable.
+    first = [*SPECIAL.values(), *sorted(letters), *(f"##{letter}" for letter in sorted(letters))]
+    trainer = WordPieceTrainer(
+        vocab_size=size + len(letters), special_tokens=first, show_progress=False
+    )
+    learner.train_from_iterator(texts, trainer)
+    numbers = learner.get_vocab()
+    learned = sorted(numbers, key=numbers.__getitem__)
+    # Letters that never continue a word, such as punctuation and ideographs, need no `##` form.
+    splitter = learner.pre_tokenizer
+    unused = {f"##{c}" for c in letters if len(splitter.pre_tokenize_str(_spaced(learner, c))) > 1}
+    needed = [piece for piece in dict.fromkeys([*first, *whole_words]) if piece not in unused]
+    if len(needed) > size:
+        raise InputError(
+            f"letters and whole words alone take {len(needed)} pieces; "
+            f"raise tokenizer.vocabulary above that or lower tokenizer.whole_words"
+        )
+    pieces = [piece for piece in dict.fromkeys([*needed, *learned]) if piece not in unused][:size]
+    tokenizer = _wordpiece(pieces)
+    tokenizer.add_special_tokens(list(SPECIAL.values()))
+    if special_tokens:
+        ends = [(name, pieces.index(name)) for name in ("[SEP]", "[CLS]")]
+        tokenizer.post_processor = processors.BertProcessing(*ends)
+    _save(tokenizer, SPECIAL, folder)
+
+
+def _spaced(tokenizer: Tokenizer, letter: str) -> str:
+    return str(tokenizer.normalizer.normalize_str(f"a{letter}"))
+
+
+def fetch_tokenizer(name: str, special_tokens: bool, folder: Path) -> None:
+    from transformers import AutoTokenizer
+
+    try:
+        named = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"could not load the tokenizer '{name}': {cause}") from None
+    if not named.mask_token or not named.is_fast:
+        raise InputError(f"'{name}' is no fast tokenizer with a mask token; choose a BERT-like one")
+    tokenizer = named.backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    if not special_tokens:
+        tokenizer.post_processor = processors.Sequence([])
+    _save(tokenizer, {key: getattr(named, key) for key in SPECIAL}, folder)
+
+
+def _save(tokenizer: Tokenizer, special: dict[str, str], folder: Path) -> None:
+    settings = {"tokenizer_class": "PreTrainedTokenizerFast", **special}
+    write_json(folder / "tokenizer_config.json", settings)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def load_tokenizer(folder: Path) -> tuple[Tokenizer, int]:
+    """The tokenizer and its mask id."""
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    # A "[MASK]" in a user's text is text.
+    tokenizer.encode_special_tokens = True
+    mask = read_json(folder / "tokenizer_config.json")["mask_token"]
+    return tokenizer, tokenizer.token_to_id(mask)
