@@ -1,0 +1,1 @@
+"""Reading layers from checkpoints, and storing them with a row index."""

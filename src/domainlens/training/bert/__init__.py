@@ -1,0 +1,1 @@
+"""Masked language modelling with a padding-free BERT."""

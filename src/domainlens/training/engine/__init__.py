@@ -1,0 +1,1 @@
+"""What all training shares: the loop, its saved state and the fast operations."""

@@ -1,0 +1,1 @@
+"""LSTMs that predict the next token or its tag."""
