@@ -1,0 +1,1 @@
+"""The domain study (Zhao, Ziser and Cohen, 2022)."""

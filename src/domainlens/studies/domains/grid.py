@@ -1,0 +1,105 @@
+"""The study's cells and models, and where their files lie."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from domainlens.config import DomainStudy
+
+DATA = Path("data/domains")
+RAW, SPLITS, WORDS = DATA / "raw", DATA / "splits", DATA / "words"
+TOKENIZER, TOKENS, TEST = DATA / "tokenizer", DATA / "tokens", DATA / "test"
+REPORTS = Path("reports/domains")
+# Added to a seed to get the second, unrelated start.
+OTHER_START = 1_000_003
+
+
+@dataclass(frozen=True)
+class Cell:
+    capacity: str
+    data: str
+    seed: str
+
+    def under(self, root: str | Path) -> Path:
+        return Path(root, self.capacity, self.data, self.seed)
+
+    @property
+    def activations(self) -> Path:
+        return self.under("data/activations")
+
+    @property
+    def scores(self) -> Path:
+        return self.under(DATA / "scores")
+
+    @property
+    def behaviour(self) -> Path:
+        return self.under(DATA / "behaviour")
+
+
+@dataclass(frozen=True)
+class Model:
+    """`mixed` and `other_seed` train on all domains; the other kinds on `domain` alone.
+
+    `other_seed` has a start of its own. `ceiling` is the control again with another data order and
+    other masks. `size_matched` is the control with as many documents as the mixed model.
+    """
+
+    cell: Cell
+    kind: str
+    domain: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}_{self.domain}" if self.domain else self.kind
+
+    @property
+    def folder(self) -> Path:
+        return self.cell.under("models/domains") / self.name
+
+    @property
+    def start(self) -> Path:
+        name = "other" if self.kind == "other_seed" else "start"
+        return initial(self.cell.capacity, self.cell.seed) / name
+
+    def documents(self, study: DomainStudy) -> int:
+        """Per domain that it trains on."""
+        times = len(study.corpus.domains) if self.kind == "size_matched" else 1
+        return study.data_sizes[self.cell.data] * times
+
+    def domains(self, study: DomainStudy) -> list[str]:
+        return [self.domain] if self.domain else sorted(study.corpus.domains)
+
+
+def initial(capacity: str, seed: str) -> Path:
+    return Path("models/initial", capacity, seed)
+
+
+def untrained_pair(study: DomainStudy, cell: Cell) -> tuple[Path, Path]:
+    folder = initial(cell.capacity, cell.seed)
+    pretrained = study.capacities[cell.capacity].pretrained
+    return folder / ("random" if pretrained else "start"), folder / "other"
+
+
+def cells(study: DomainStudy) -> list[Cell]:
+    return [Cell(*keys) for keys in product(study.capacities, study.data_sizes, study.seeds)]
+
+
+def models(study: DomainStudy, cell: Cell) -> list[Model]:
+    kinds = ["mixed", "control"] + [
+        kind
+        for kind, where in study.controls
+        if cell.capacity in where.capacities and cell.data in where.data_sizes
+    ]
+    return [
+        Model(cell, kind, domain)
+        for kind in kinds
+        for domain in ([None] if kind in ("mixed", "other_seed") else list(study.corpus.domains))
+    ]
+
+
+def ascending(study: DomainStudy) -> tuple[list[str], list[str]]:
+    """The keys of the capacities and of the data sizes, each from small to large."""
+    sizes = {key: (c.width, c.feed_forward) for key, c in study.capacities.items()}
+    return sorted(sizes, key=sizes.__getitem__), sorted(
+        study.data_sizes, key=study.data_sizes.__getitem__
+    )

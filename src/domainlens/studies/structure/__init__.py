@@ -1,0 +1,1 @@
+"""The structure study (Saphra and Lopez, 2018)."""

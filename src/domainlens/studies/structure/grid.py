@@ -1,0 +1,34 @@
+"""The study's models, and where their files lie."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from domainlens.config import StructureStudy
+
+DATA = Path("data/structure")
+TEXT, SHARED, TAGS = DATA / "text", DATA / "shared.safetensors", DATA / "tags"
+ARTICLES, VOCABULARY = DATA / "articles.json", DATA / "vocabulary.json"
+REPORTS = Path("reports/structure")
+LAYERS = ("embedding", "LSTM 1", "LSTM 2")
+
+
+@dataclass(frozen=True)
+class Model:
+    """`lm`, its twin `other_seed`, a task's `tagger`, or that tagger's `shuffled` twin."""
+
+    seed: str
+    kind: str
+    task: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}_{self.task}" if self.task else self.kind
+
+    @property
+    def folder(self) -> Path:
+        return Path("models/structure", self.seed, self.name)
+
+
+def models(study: StructureStudy, seed: str) -> list[Model]:
+    taggers = [Model(seed, kind, task) for task in study.tasks for kind in ("tagger", "shuffled")]
+    return [Model(seed, "lm"), Model(seed, "other_seed"), *taggers]
