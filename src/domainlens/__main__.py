@@ -1,0 +1,3 @@
+from domainlens.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Setting up, estimating and running a study repository."""

@@ -1,0 +1,1 @@
+"""The commands of dvc.yaml: one function per stage, named as the stage is."""

@@ -1,0 +1,49 @@
+"""What every training stage does around the loop: resume, log live and publish."""
+
+import shutil
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from accelerate import Accelerator
+from filelock import FileLock
+
+from domainlens.config import flatten
+from domainlens.files import fingerprint, scratch, write_json
+from domainlens.reporting.live import LiveRun
+from domainlens.stages.stage import Stage
+from domainlens.training.engine.loop import Task, best_row, publish, train
+
+
+def fit(
+    stage: Stage,
+    accelerator: Accelerator,
+    task: Task,
+    output: Path,
+    labels: dict[str, Any],
+    extras: Path | None = None,
+) -> None:
+    """Train into `output`. The files in `extras` are copied into each checkpoint."""
+    key = fingerprint(stage.key, labels)
+    folder = scratch("resume") / key
+    study = next(iter(stage.declared)).split(".")[0]
+    # `capacities.small.width` becomes `capacities.width`, so that runs line up in MLflow.
+    settings = {
+        ".".join(part for part in name.split(".")[1:] if part not in stage.keys): value
+        for name, value in flatten(stage.declared).items()
+    }
+    record = {"study": study, "key": key, "labels": labels, "params": settings}
+    leader = accelerator.is_main_process
+    with FileLock(f"{folder}.lock") if leader else nullcontext():
+        accelerator.wait_for_everyone()
+        live = LiveRun(record if leader else None)
+        history = train(task, accelerator, folder, live.log)
+        if leader:
+            stage.check_unchanged()
+            record |= {"history": history, "best_epoch": best_row(history)["epoch"]}
+            for checkpoint in (path for path in folder.iterdir() if extras and path.is_dir()):
+                for file in extras.iterdir() if extras else ():
+                    shutil.copyfile(file, checkpoint / file.name)
+            write_json(folder / "run.json", record)
+            publish(folder, output)
+            live.finish(record)

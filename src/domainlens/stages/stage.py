@@ -1,0 +1,75 @@
+"""A running stage, which knows from dvc.yaml what it reads and writes."""
+
+import re
+import shutil
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+from domainlens.config import check_params, read_yaml
+from domainlens.errors import InputError
+from domainlens.files import file_sha256, fingerprint
+
+PARAMS = Path("params.yaml")
+# Larger files are watched by size and time, since hashing them twice more would be slow.
+HASHED_BYTES = 1 << 20
+
+
+def _look_up(values: Any, name: str) -> Any:
+    try:
+        return reduce(lambda section, key: section[key], name.split("."), values)
+    except KeyError:
+        raise InputError(f"params.yaml has no {name}; check the key") from None
+
+
+class Stage:
+    def __init__(self, name: str, keys: tuple[str, ...]) -> None:
+        self.name, self.keys = name, keys
+        self._values = read_yaml(PARAMS)
+        self.params = check_params(self._values)
+        self._definition = read_yaml(Path("dvc.yaml"))["stages"][name]
+        self._item = dict(zip(self._definition.get("matrix", ()), keys, strict=True))
+        self.declared = self._declared(self._values)
+        self._inputs = self._signatures()
+
+    def _listed(self, *sections: str) -> list[str]:
+        values = self._values | {"item": self._item}
+        entries = (entry for section in sections for entry in self._definition.get(section, ()))
+        names = (entry if isinstance(entry, str) else next(iter(entry)) for entry in entries)
+        return [re.sub(r"\$\{(.+?)\}", lambda m: str(_look_up(values, m[1])), n) for n in names]
+
+    def _declared(self, values: Any) -> dict[str, Any]:
+        return {name: _look_up(values, name) for name in self._listed("params")}
+
+    def _files(self) -> list[Path]:
+        deps = [Path(dep) for dep in self._listed("deps")]
+        found = (file for dep in deps for file in (dep, *sorted(dep.rglob("*"))))
+        return [file for file in found if file.is_file() and "__pycache__" not in file.parts]
+
+    def _signatures(self) -> dict[Path, Any]:
+        stats = {file: file.stat() for file in self._files()}
+        return {
+            file: file_sha256(file) if s.st_size < HASHED_BYTES else (s.st_size, s.st_mtime_ns)
+            for file, s in stats.items()
+        }
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same parameters, data and code, on any machine."""
+        contents = {file.as_posix(): file_sha256(file) for file in self._inputs}
+        return fingerprint(self.name, self.keys, self.declared, contents)
+
+    def check_unchanged(self) -> None:
+        """DVC hashes inputs afterwards, and would pair an edit with the output made before it."""
+        before: dict[Any, Any] = {**self.declared, **self._inputs}
+        after: dict[Any, Any] = {**self._declared(read_yaml(PARAMS)), **self._signatures()}
+        for name in before | after:
+            if before.get(name) != after.get(name):
+                raise InputError(f"{name} changed while {self.name} was running; run it again")
+
+    def discard_outputs(self) -> None:
+        for output in map(Path, self._listed("outs", "metrics", "plots")):
+            if output.is_dir():
+                shutil.rmtree(output)
+            else:
+                output.unlink(missing_ok=True)
