@@ -10,6 +10,7 @@ stages:
     deps:
       - ${domains.corpus.path}
       - src/domainlens/stages/domain_data.py
+      - src/domainlens/studies/domains/grid.py
       - src/domainlens/corpora/readers
     outs:
       - data/domains/raw
@@ -26,6 +27,7 @@ stages:
     deps:
       - data/domains/raw
       - src/domainlens/stages/domain_data.py
+      - src/domainlens/studies/domains/grid.py
       - src/domainlens/corpora/splits.py
       - src/domainlens/corpora/words.py
     outs:
@@ -41,6 +43,7 @@ stages:
       - data/domains/splits
       - data/domains/words
       - src/domainlens/stages/domain_data.py
+      - src/domainlens/studies/domains/grid.py
       - src/domainlens/corpora/tokenizer.py
     outs:
       - data/domains/tokenizer
@@ -53,6 +56,7 @@ stages:
       - data/domains/splits
       - data/domains/tokenizer
       - src/domainlens/stages/domain_data.py
+      - src/domainlens/studies/domains/grid.py
       - src/domainlens/corpora/encoding.py
       - src/domainlens/corpora/tokenizer.py
       - src/domainlens/corpora/tokens.py
@@ -75,6 +79,8 @@ stages:
       - models/pretrained
       - src/domainlens/stages/domain_init.py
       - src/domainlens/studies/domains/grid.py
+      - src/domainlens/corpora/tokenizer.py
+      - src/domainlens/corpora/tokens.py
       - src/domainlens/training/bert
       - src/domainlens/training/engine
     outs:
@@ -224,6 +230,7 @@ stages:
       - data/domains/tokenizer
       - src/domainlens/stages/domain_analysis.py
       - src/domainlens/studies/domains/grid.py
+      - src/domainlens/corpora/tokenizer.py
       - src/domainlens/corpora/tokens.py
       - src/domainlens/training/bert
       - src/domainlens/training/engine
@@ -252,6 +259,7 @@ stages:
       - data/domains/words
       - src/domainlens/stages/domain_analysis.py
       - src/domainlens/studies/domains/grid.py
+      - src/domainlens/corpora/tokenizer.py
       - src/domainlens/corpora/tokens.py
       - src/domainlens/training/bert
       - src/domainlens/training/engine
@@ -284,6 +292,7 @@ stages:
       - data/activations/${item.capacity}/${item.data}/${item.seed}
       - src/domainlens/stages/domain_analysis.py
       - src/domainlens/studies/domains/grid.py
+      - src/domainlens/corpora/tokenizer.py
       - src/domainlens/corpora/tokens.py
       - src/domainlens/training/bert
       - src/domainlens/training/engine
@@ -312,7 +321,7 @@ stages:
       - src/domainlens/studies/tables.py
       - src/domainlens/studies/rows.py
       - src/domainlens/studies/verdicts.py
-      - src/domainlens/similarity/result.py
+      - src/domainlens/similarity
       - src/domainlens/studies/domains/grid.py
       - src/domainlens/studies/domains/claims.py
     outs:
@@ -341,6 +350,10 @@ stages:
       - src/domainlens/reporting/domain_section.py
       - src/domainlens/reporting/domain_figures.py
       - src/domainlens/reporting/drawing.py
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/tables.py
+      - src/domainlens/studies/rows.py
+      - src/domainlens/similarity
       - src/domainlens/reporting/page.py
       - src/domainlens/reporting/page.html.jinja
     outs:
@@ -356,6 +369,7 @@ stages:
     deps:
       - ${structure.path}
       - src/domainlens/stages/structure_data.py
+      - src/domainlens/studies/structure/grid.py
       - src/domainlens/corpora/readers
       - src/domainlens/corpora/tagged
     outs:
@@ -376,6 +390,7 @@ stages:
       - data/structure/vocabulary.json
       - data/structure/articles.json
       - src/domainlens/stages/structure_data.py
+      - src/domainlens/studies/structure/grid.py
       - src/domainlens/corpora/readers
       - src/domainlens/corpora/tagged
     outs:
@@ -397,6 +412,7 @@ stages:
       - src/domainlens/stages/structure_training.py
       - src/domainlens/studies/structure/grid.py
       - src/domainlens/corpora/tagged/stream.py
+      - src/domainlens/corpora/tagged/sentences.py
       - src/domainlens/training/lstm
       - src/domainlens/training/engine
     outs:
@@ -417,6 +433,7 @@ stages:
       - src/domainlens/stages/structure_training.py
       - src/domainlens/studies/structure/grid.py
       - src/domainlens/corpora/tagged/stream.py
+      - src/domainlens/corpora/tagged/sentences.py
       - src/domainlens/training/lstm
       - src/domainlens/training/engine
     outs:
@@ -439,6 +456,7 @@ stages:
       - src/domainlens/stages/structure_analysis.py
       - src/domainlens/studies/structure/grid.py
       - src/domainlens/corpora/tagged/stream.py
+      - src/domainlens/corpora/tagged/sentences.py
       - src/domainlens/training/lstm
       - src/domainlens/training/engine
       - src/domainlens/activations
@@ -463,6 +481,7 @@ stages:
       - src/domainlens/stages/structure_analysis.py
       - src/domainlens/studies/structure/grid.py
       - src/domainlens/corpora/tagged/stream.py
+      - src/domainlens/corpora/tagged/sentences.py
       - src/domainlens/training/lstm
       - src/domainlens/training/engine
       - src/domainlens/activations
@@ -487,7 +506,7 @@ stages:
       - src/domainlens/studies/tables.py
       - src/domainlens/studies/rows.py
       - src/domainlens/studies/verdicts.py
-      - src/domainlens/similarity/result.py
+      - src/domainlens/similarity
       - src/domainlens/studies/structure/grid.py
       - src/domainlens/studies/structure/claims.py
       - src/domainlens/studies/structure/settling.py
@@ -517,6 +536,10 @@ stages:
       - src/domainlens/reporting/structure_section.py
       - src/domainlens/reporting/structure_figures.py
       - src/domainlens/reporting/drawing.py
+      - src/domainlens/studies/structure/grid.py
+      - src/domainlens/studies/tables.py
+      - src/domainlens/studies/rows.py
+      - src/domainlens/similarity
       - src/domainlens/reporting/page.py
       - src/domainlens/reporting/page.html.jinja
     outs:

@@ -65,7 +65,7 @@ domains:
   training:
     epochs: 10
     patience: 3
-    checkpoints: [0, 1, 2, 4, 6, 8, 10]
+    checkpoints: [0, 1, 2, 4, 7, 10]
     batch_size: 96
     first_lengths: [4, 4, 4, 4, 8, 8]
     mask_share: 0.35
@@ -113,7 +113,7 @@ structure:
   seeds:
     s1: {init: 1, order: 101}
   language_model:
-    epochs: 12
+    epochs: 10
     batch_size: 40
     steps: 35
     learning_rate: 20.0

@@ -56,14 +56,14 @@ domains:
     small: {width: 48, feed_forward: 192}
     large: {width: 72, feed_forward: 288}
   data_sizes:  # training documents per domain
-    less: 700
-    more: 1200
+    less: 550
+    more: 950
   seeds:
     s1: {init: 1, order: 101}
   training:
     epochs: 10
     patience: 3
-    checkpoints: [0, 1, 2, 4, 6, 8, 10]
+    checkpoints: [0, 1, 2, 4, 7, 10]
     batch_size: 96
     first_lengths: [4, 4, 4, 4, 8, 8]
     mask_share: 0.35
@@ -111,7 +111,7 @@ structure:
   seeds:
     s1: {init: 1, order: 101}
   language_model:
-    epochs: 12
+    epochs: 10
     batch_size: 40
     steps: 35
     learning_rate: 20.0

@@ -95,7 +95,7 @@ def _grams(text: str, size: int) -> NDArray[np.uint64]:
     if len(words) < size:
         return words[:0]
     powers = np.cumprod(np.full(size, 0x9E3779B97F4A7C15, np.uint64))
-    return np.convolve(words, powers, mode="valid")
+    return np.asarray(np.convolve(words, powers, mode="valid"), np.uint64)
 
 
 def _gram_index(documents: list[Document], size: int) -> NDArray[np.uint64]:

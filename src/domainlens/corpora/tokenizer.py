@@ -87,4 +87,4 @@ def load_tokenizer(folder: Path) -> tuple[Tokenizer, int]:
     # A "[MASK]" in a user's text is text.
     tokenizer.encode_special_tokens = True
     mask = read_json(folder / "tokenizer_config.json")["mask_token"]
-    return tokenizer, tokenizer.token_to_id(mask)
+    return tokenizer, tokenizer.get_vocab()[mask]

@@ -127,7 +127,7 @@ def _execute(plan: _Plan, free: list[dict[str, str]]) -> list[str]:
     plan.prioritise()
     total, jobs, began = plan.work_left(), len(free), time.monotonic()
     running: dict[Future[bool], tuple[Any, dict[str, str], float]] = {}
-    failed, console = [], Console(markup=False, highlight=False, soft_wrap=True)
+    failed, console = list[str](), Console(markup=False, highlight=False, soft_wrap=True)
     display = Progress(
         BarColumn(20),
         TimeElapsedColumn(),

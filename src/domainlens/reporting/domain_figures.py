@@ -1,6 +1,7 @@
 """The domain study's figures. `labels` maps each domain's key to the name that people read."""
 
 from itertools import product
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -18,7 +19,12 @@ from domainlens.reporting.drawing import (
 
 COMPARISONS = ["control", "other_domain", "ceiling", "other_seed", "size_matched"]
 MEASURE_NAMES = {"svcca": "SVCCA", "pwcca": "PWCCA", "cka": "CKA", "procrustes": "Procrustes"}
-UNTRAINED = {"color": GREY, "linestyle": "--", "label": "untrained"}
+UNTRAINED: dict[str, Any] = {"color": GREY, "linestyle": "--", "label": "untrained"}
+
+POINTS: dict[str, Any] = {
+    "specific": {"marker": "^"},
+    "general": {"marker": "s", "facecolor": "none"},
+}
 
 Labels = dict[str, str]
 
@@ -130,7 +136,7 @@ def pca(points: pd.DataFrame, areas: pd.DataFrame, capacities: list[str]) -> Fig
             ["model", "subset"]
         ):
             colour = style(int(model == "control"))["color"]
-            look = {"marker": "^"} if subset == "specific" else {"marker": "s", "facecolor": "none"}
+            look = POINTS[subset]
             label = f"{model}, {subset}"
             panel.scatter(
                 rows["x"], rows["y"], 10, color=colour, lw=0.5, alpha=0.7, label=label, **look

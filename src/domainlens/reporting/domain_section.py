@@ -45,7 +45,7 @@ class DomainReport:
         widths = ", ".join(f"{key} ({study.capacities[key].width} wide)" for key in self.capacities)
         sizes = ", ".join(f"{key} ({study.data_sizes[key]:,})" for key in self.sizes)
         summary = (
-            f"A mixed BERT of {study.model.layers} layers trains on all {len(self.labels)} domains, "
+            f"A mixed BERT of {study.model.layers} layers trains on {len(self.labels)} domains, "
             f"and a control on each alone, from the same start. Capacities: {widths}. Training "
             f"documents per domain: {sizes}. Seeds: {len(study.seeds)}; figures show their mean. "
             "Layer 0 is the embedding block."
@@ -76,8 +76,8 @@ class DomainReport:
             FIGURES / "controls",
             figures.controls(where(svcca, capacity=capacity, data=data), self.labels),
             "The score beside its controls",
-            f"Best checkpoints at {capacity}, {data}, with 95% bands over documents. control: mixed "
-            "against the domain's own control. other_domain: against the other controls (D12). "
+            f"Best checkpoints at {capacity}, {data}, with 95% bands over documents. control: "
+            "mixed against its control. other_domain: against the other controls (D12). "
             "ceiling: two controls that differ only in data order and masks. other_seed: different "
             "starts, to be read against untrained (D2). size_matched, where run: a control with "
             "as many documents as the mixed model.",
@@ -117,8 +117,8 @@ class DomainReport:
                 where(_read("details/overlaps"), **most), self.labels, self.capacities
             ),
             "Embedding neighbours and masked-word predictions",
-            "The share of the five nearest embeddings (D8) or likeliest predictions (D9) that mixed "
-            "and control have in common, at the most data. Means over all words of the class "
+            "The share of the five nearest embeddings (D8) or likeliest predictions (D9) that "
+            "mixed and control share, at the most data. Means over all words of the class "
             "that are single pieces, with 95% bands over words.",
         )
         examples, points = _read("details/examples"), _read("details/pca")
@@ -178,9 +178,9 @@ class DomainReport:
     def _corpus(self) -> Iterator[Block]:
         yield table_block(
             "The corpus",
-            "Rows read and dropped, documents per split, and words per class. Repeated: seen before, "
-            "but for case and punctuation, or in an earlier domain. Quoted: held-out text that "
-            "shares a run of words with another split.",
+            "Rows read and dropped, documents per split, and words per class. Repeated: seen "
+            "before, but for case and punctuation, or in an earlier domain. Quoted: held-out text "
+            "that shares a run of words with another split.",
             self._named(_read("details/corpus").convert_dtypes()),
         )
         words, lists = _read("details/words"), []

@@ -19,6 +19,7 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 MARKERS = "osD^vPX*"
 GREY = "#666666"
 MAX_COLUMNS = 5
+LEGEND: dict[str, Any] = {"loc": "outside upper center"}
 
 matplotlib.rcParams.update(
     {
@@ -94,7 +95,8 @@ def heat_map(
     grid = values.to_numpy(float)
     colours = matplotlib.colormaps["viridis"].with_extremes(bad="#e6e6e6")
     image = panel.imshow(grid, cmap=colours, vmin=limits[0], vmax=limits[1], aspect="auto")
-    slant = {"rotation": 40, "ha": "right"} if sum(len(str(c)) for c in values.columns) > 28 else {}
+    crowded = sum(len(str(column)) for column in values.columns) > 28
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
     panel.set_xticks(range(grid.shape[1]), [short(str(c), 18) for c in values.columns], **slant)
     panel.set_yticks(range(grid.shape[0]), [short(str(i)) for i in values.index])
     panel.tick_params(length=0)
@@ -110,15 +112,13 @@ def heat_map(
 
 def drawn(stem: Path, figure: Figure, title: str, caption: str, folded: bool = False) -> Block:
     """Add one legend for all panels, write the PNG and the PDF, and place the figure on a page."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for panel in figure.axes:
         handles, labels = panel.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
         fitting = figure.get_figwidth() / (0.55 + 0.07 * max(map(len, entries)))
-        figure.legend(
-            entries.values(), entries, loc="outside upper center", ncols=max(1, int(fitting))
-        )
+        figure.legend(entries.values(), entries, ncols=max(1, int(fitting)), **LEGEND)
     stem.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(stem.with_suffix(".png"), dpi=150)
     figure.set_layout_engine("none")  # laying out takes longer than drawing, so do it once

@@ -97,7 +97,7 @@ class Store:
     def runs(self, study: str, key: str | None = None) -> dict[str, Any]:
         """Our runs in the study's experiment by key: all of them, or the one with `key`."""
         query = f"tags.`{KEY}` = '{key}'" if key else f"tags.`{KEY}` != ''"
-        found, token = {}, None
+        found, token = dict[str, Any](), None
         while True:
             page = self.client.search_runs([self.experiment(study)], query, page_token=token)
             found |= {run.data.tags[KEY]: run for run in page}

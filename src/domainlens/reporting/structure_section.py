@@ -100,8 +100,9 @@ def structure_section(study: StructureStudy) -> Section:
     text, lm = _read("details/text").iloc[0], where(tests, model="lm").mean(numeric_only=True)
     summary = (
         f"A 2-layer LSTM language model, {study.model.width} wide, trains on {text['train']:,} "
-        f"tokens of {text['vocabulary']:,} types from {text['articles']:,} articles. Its test loss "
-        f"is {lm['test_loss']:.2f}, against {lm['unigram_loss']:.2f} for a unigram model. After "
-        f"each epoch it is compared with 1-layer tag predictors on {text['shared']:,} held-out tokens."
+        f"tokens of {text['vocabulary']:,} types from {text['articles']:,} articles. Its test "
+        f"loss is {lm['test_loss']:.2f}, against {lm['unigram_loss']:.2f} for a unigram model. "
+        "After each epoch it is compared with 1-layer tag predictors on "
+        f"{text['shared']:,} held-out tokens."
     )
     return Section("Structure study", summary, read_json(REPORTS / "claims.json"), blocks)

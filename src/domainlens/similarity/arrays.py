@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from domainlens.errors import InputError
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 BLOCKS = 10
 MAX_WIDTH = 16_384
 

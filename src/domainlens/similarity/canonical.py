@@ -65,6 +65,12 @@ class Canonical:
         found: Canonical = joint.cache[key]
         return found
 
+    @property
+    def condition(self) -> float:
+        """How nearly the columns of either side, each at unit scale, cancel out."""
+        sides = ((self.joint.x, self.x), (self.joint.y, self.y))
+        return max(float((side.scatter.diagonal() @ w**2).max()) for side, w in sides) ** 0.5
+
     @cached_property
     def correlations(self) -> Array:
         return np.minimum(singular_values(self.cross), 1)

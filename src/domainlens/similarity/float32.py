@@ -16,10 +16,10 @@ from domainlens.similarity.canonical import Canonical
 from domainlens.similarity.joint import EPS32, Joint, Side
 from domainlens.similarity.sums import NORM_X, ONE, Gram, chunk_rows, fill_rows
 
-TOLERANCE = 5e-7
+TOLERANCE, DEVIATIONS = 1e-6, 5
 PROBE_ROWS = 1024
-# Below this the probe costs more than float32 saves.
-MIN_ROWS = 8 * PROBE_ROWS
+# Below these sizes the check costs more than float32 saves.
+MIN_ROWS, MIN_WIDTH = 24 * PROBE_ROWS, 128
 # Fourth powers of values in this range neither overflow nor vanish in float32.
 SAFE_VARIANCES = (1e-12, 1e12)
 
@@ -39,40 +39,44 @@ class Rough:
         return bool(max(cka, nuclear) < TOLERANCE)
 
     def holds_for_svcca(self, keep: int | float) -> bool:
-        """By Mirsky's theorem, correlations move no more than the whitened matrices do."""
+        """To first order the score moves by a sum over the entries of the whitened errors, each
+        with a weight of at most 1 / pairs. Independent roundings add in quadrature."""
         canonical = Canonical.of(self.joint, keep)
         x, y = (side.astype(np.float32) for side in (canonical.x, canonical.y))
         cross, xx, yy = (part.astype(np.float32) for part in self.error)
-        moved = np.linalg.norm(x.T @ cross @ y) / np.sqrt(min(canonical.kept))
-        for side, error, kept in zip((self.joint.x, self.joint.y), (xx, yy), (x, y), strict=True):
-            moved += _side_bound(side, error, kept, keep, min(canonical.kept))
-        return bool(moved < TOLERANCE)
+        spreads = [
+            np.linalg.norm(x.T @ cross @ y),
+            _side_spread(self.joint.x, xx, x, keep),
+            _side_spread(self.joint.y, yy, y, keep),
+        ]
+        return bool(DEVIATIONS * np.linalg.norm(spreads) / min(canonical.kept) < TOLERANCE)
 
 
-def _side_bound(side: Side, error: Any, kept: Any, keep: int | float, pairs: int) -> float:
+def _side_spread(side: Side, error: Any, kept: Any, keep: int | float) -> float:
     values, vectors = side.eigen
     count = kept.shape[1]
     if isinstance(keep, float):
-        shares = np.cumsum(values) / values.sum()
-        if np.abs(shares - keep).min() < TOLERANCE and count < len(values):
+        shares = np.cumsum(values[:-1]) / values.sum()
+        if np.abs(shares - keep).min(initial=1) < TOLERANCE:
             return np.inf  # the error could change how many directions are kept
     elif count < min(keep, len(values)):
         return np.inf  # a direction was taken for noise
     projected = kept.T @ error
-    whitening = np.linalg.norm(projected @ kept) / 2
+    whitened = projected @ kept
     # Kept directions also turn towards dropped ones, the more the closer their variances are.
     with np.errstate(all="ignore"):
         angles = projected @ vectors[:, count:] / (values[:count, None] - values[count:])
-        turning = np.linalg.norm(angles * np.sqrt(np.abs(values[count:])), axis=1).sum()
-    return float(whitening / np.sqrt(pairs) + turning / pairs)
+    turning = np.linalg.norm(angles * np.sqrt(np.abs(values[count:])))
+    # The trace is what the errors share, and that does not cancel.
+    return float(np.linalg.norm([np.linalg.norm(whitened), turning, np.trace(whitened) / 2]))
 
 
 def rough_moments(x: Any, y: Any) -> Rough | None:
     """None where float32 is of no use for these arrays."""
     spacing = (precision(x), precision(y))
-    if len(x) < MIN_ROWS or min(spacing) < EPS32 or on_gpu(x) or on_gpu(y):
-        return None
     width, draw = x.shape[1] + y.shape[1], np.random.default_rng(0)
+    if len(x) < MIN_ROWS or width < MIN_WIDTH or min(spacing) < EPS32 or on_gpu(x) or on_gpu(y):
+        return None
     sample = np.sort(draw.choice(len(x), PROBE_ROWS, replace=False))
     probe = [to_numpy(side[sample]) for side in (x, y)]
     step = chunk_rows(width)
@@ -81,12 +85,12 @@ def rough_moments(x: Any, y: Any) -> Rough | None:
     with np.errstate(all="ignore"):
         origin = [side.mean(0, np.float64).astype(np.float32) for side in probe]
         for start in range(0, len(x), step):
-            chunk = [to_numpy(side[start : start + step]) for side in (x, y)]
-            rows, factor = fill_rows(z[: len(chunk[0])], *chunk, origin), draw.uniform(1, 2)
+            rows_x, rows_y = (to_numpy(side[start : start + step]) for side in (x, y))
+            rows, factor = fill_rows(z[: len(rows_x)], rows_x, rows_y, origin), draw.uniform(1, 2)
             rows *= np.float32(factor)
             np.matmul(rows.T, rows, out=product)
             total += np.multiply(product, float(np.float32(factor)) ** -2, dtype=np.float64)
-        rows = fill_rows(z[:PROBE_ROWS], *probe, origin)
+        rows = fill_rows(z[:PROBE_ROWS], probe[0], probe[1], origin)
         exact = rows.astype(np.float64)
         exact = exact.T @ exact
         error = rows.T @ rows - exact

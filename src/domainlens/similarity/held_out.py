@@ -56,13 +56,14 @@ def _folds(joint: Joint, directions: tuple[Array, Array] | None) -> Iterator[tup
 
 
 def replicates(
-    joint: Joint, fit: Fit, directions: tuple[Array, Array] | None = None
+    joint: Joint, fit: Fit, directions: tuple[Array, Array] | None, symmetric: bool
 ) -> dict[int, float]:
     """One held-out score per block, spread so that they can be treated as independent draws.
 
     Each block trains the others' fits, which correlates the scores: on independent data their
     plain standard error is a third too small. How block j moves the fit that is tested on block
-    i, times the reverse, estimates that covariance.
+    i, times the reverse, estimates that covariance. A `symmetric` score leans on its training
+    rows as much as on its test rows, so blocks show only half of its first-order spread.
     """
     scores, gradients, tests = {}, [], []
     for block, fold in _folds(joint, directions):
@@ -83,7 +84,9 @@ def replicates(
         influence = np.array([[test @ gradient for gradient in gradients] for test in tests])
         np.fill_diagonal(influence, 0)
         shared = max(0.0, float((influence * influence.T).sum())) / count**2
-        values = mean + (values - mean) * np.sqrt(1 + min(shared / plain, count))
+        share = min(shared / plain, count)
+        hidden = ((2 * (count - 1) / (count - 2)) ** 2 - 1) * max(0.0, 1 - share) * symmetric
+        values = mean + (values - mean) * np.sqrt(1 + share + hidden)
     return dict(zip(scores, values.tolist(), strict=True))
 
 

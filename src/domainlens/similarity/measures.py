@@ -12,14 +12,16 @@ import numpy as np
 
 from domainlens.errors import InputError
 from domainlens.similarity import held_out
-from domainlens.similarity.arrays import Array, as_pair
+from domainlens.similarity.arrays import Array, as_pair, to_numpy
 from domainlens.similarity.canonical import Canonical
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
 from domainlens.similarity.float32 import Rough, rough_moments
 from domainlens.similarity.joint import Joint
 from domainlens.similarity.moments import Moments
 from domainlens.similarity.result import Result
-from domainlens.similarity.sums import NORM_X, NORM_Y, ONE
+from domainlens.similarity.sums import NORM_X, NORM_Y, ONE, chunk_rows
+
+SECOND_PASS_CONDITION = 1e4
 
 
 def checked_keep(keep: Any) -> int | float:
@@ -44,12 +46,12 @@ def svcca(
 
 def cca(x: Any, y: Any = None, *, groups: Any = None, subset: Any = None) -> Result:
     """The mean canonical correlation over every direction that the sides span."""
-    return _canonical_result("cca", Canonical.of(_joint(x, y, groups, subset), None))
+    return _canonical_result("cca", _whole_span(x, y, groups, subset))
 
 
 def pwcca(x: Any, y: Any = None, *, groups: Any = None, subset: Any = None) -> Result:
     """Canonical correlations, weighted by how much of `x` each variate accounts for."""
-    return _canonical_result("pwcca", Canonical.of(_joint(x, y, groups, subset), None))
+    return _canonical_result("pwcca", _whole_span(x, y, groups, subset))
 
 
 def cka(
@@ -112,6 +114,25 @@ def _joint(
     return Moments().update(x, y, groups=groups, subset=subset).joint
 
 
+def _whole_span(x: Any, y: Any, groups: Any, subset: Any) -> Canonical:
+    """Moments square the condition number. Where that costs digits and the rows are at hand,
+    a second pass over the roughly whitened rows wins them back."""
+    first = Canonical.of(_joint(x, y, groups, subset), None)
+    if isinstance(x, Moments) or first.condition < SECOND_PASS_CONDITION:
+        return first
+    (x, y), moments = as_pair(x, y), Moments()
+    mean_x, mean_y = np.split(first.joint.gram.origin, [x.shape[1]])
+    labels = [None if values is None else to_numpy(values) for values in (groups, subset)]
+    for start in range(0, len(x), step := chunk_rows(x.shape[1] + y.shape[1])):
+        rows = slice(start, start + step)
+        groups, subset = (None if values is None else values[rows] for values in labels)
+        whitened = (to_numpy(x[rows]) - mean_x) @ first.x, (to_numpy(y[rows]) - mean_y) @ first.y
+        moments.update(*whitened, groups=groups, subset=subset)
+    second = Canonical.of(moments.joint, None)
+    second.loadings = first.loadings @ second.x
+    return second
+
+
 def _canonical_result(measure: str, canonical: Canonical) -> Result:
     weighted = measure == "pwcca"
     return _result(
@@ -133,6 +154,7 @@ def _result(
     canonical: Canonical | None = None,
 ) -> Result:
     directions = (canonical.x, canonical.y) if canonical else None
+    replicates = partial(held_out.replicates, joint, fit, directions, symmetric=measure == "cka")
     return Result(
         measure,
         float(np.clip(score, -1, 1)),
@@ -140,5 +162,5 @@ def _result(
         canonical.kept if canonical else joint.cross.shape[:2],
         canonical.correlations.copy() if canonical else None,
         chance,
-        partial(held_out.replicates, joint, fit, directions) if joint.blocks else None,
+        replicates if joint.blocks else None,
     )

@@ -131,7 +131,7 @@ class Sums:
         for name, norm in (("x", NORM_X), ("y", NORM_Y)):
             if not np.isfinite(gram.matrix[norm, norm]):
                 raise InputError(
-                    f"{name} holds a NaN, an infinity or a value above 1e70; drop or mend those rows"
+                    f"{name} holds a NaN, an infinity or a value above 1e70; drop those rows"
                 )
         return gram
 

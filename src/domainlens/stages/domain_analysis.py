@@ -16,7 +16,7 @@ from domainlens.corpora.tokens import Tokens
 from domainlens.files import read_json
 from domainlens.stages.stage import Stage
 from domainlens.studies.domains.grid import TEST, TOKENIZER, WORDS, Cell, Model
-from domainlens.studies.domains.inspection import inspect_domain
+from domainlens.studies.domains.inspection import Tables, inspect_domain
 from domainlens.studies.domains.pairs import domain_pairs
 from domainlens.studies.domains.subsets import word_subsets
 from domainlens.studies.scoring import Rows, save_rows, score_pairs
@@ -71,7 +71,7 @@ def scores(stage: Stage, *keys: str) -> None:
 def behaviour(stage: Stage, *keys: str) -> None:
     study, cell = stage.params.domains, Cell(*keys)
     tokenizer, _ = load_tokenizer(TOKENIZER)
-    tables = defaultdict(list)
+    tables: Tables = defaultdict(list)
     for domain in tqdm(study.corpus.domains, desc="Behaviour"):
         classes = read_json(WORDS / f"{domain}.json")["classes"]
         found = inspect_domain(study, cell, domain, *_test(domain), classes, tokenizer)

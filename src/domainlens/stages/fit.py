@@ -32,7 +32,7 @@ def fit(
         ".".join(part for part in name.split(".")[1:] if part not in stage.keys): value
         for name, value in flatten(stage.declared).items()
     }
-    record = {"study": study, "key": key, "labels": labels, "params": settings}
+    record: dict[str, Any] = {"study": study, "key": key, "labels": labels, "params": settings}
     leader = accelerator.is_main_process
     with FileLock(f"{folder}.lock") if leader else nullcontext():
         accelerator.wait_for_everyone()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from domainlens.corpora.tagged.articles import read_articles
-from domainlens.corpora.tagged.sentences import SPLITS, UNKNOWN, Sentence, split_of
+from domainlens.corpora.tagged.sentences import SPLITS, UNKNOWN, Sentence, in_mixed_runs, split_of
 from domainlens.corpora.tagged.stream import Stream
 from domainlens.corpora.tagged.tasks import TaskSources
 from domainlens.corpora.tagged.text import MIN_SPLIT_TOKENS, prepare_text
@@ -31,6 +31,7 @@ def structure_tags(stage: Stage) -> None:
         splits: dict[str, list[Sentence]] = {name: [] for name in SPLITS}
         for sentence in sources.sentences(task):
             splits[split_of(sentence.words, study.text.seed)].append(sentence)
+        splits["train"] = in_mixed_runs(splits["train"], study.text.seed)
         tags = sorted({tag for split in splits.values() for s in split for tag in s.tags})
         streams = {name: Stream.of(split, vocabulary, tags) for name, split in splits.items()}
         for name, stream in streams.items():

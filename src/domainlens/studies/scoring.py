@@ -56,7 +56,7 @@ def score_pairs(
     title: str,
 ) -> list[dict[str, Any]]:
     """`read` yields a checkpoint's layers batch by batch, in the order of `rows`."""
-    table = []
+    table: list[dict[str, Any]] = []
     with tqdm(total=len(pairs), desc=title, unit=" pairs", mininterval=1) as bar:
         for group in _passes(pairs, len(rows.subsets), width):
             gathered = _gather(group, read, rows)

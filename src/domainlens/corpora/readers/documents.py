@@ -52,7 +52,7 @@ def domain_name(value: Any) -> str:
 def corpus_sources(paths: list[Path], read: Columns) -> tuple[list[Source], list[Source]]:
     """The files that hold documents, and those passed over."""
     table = Path(read.mapping.file).name if read.mapping else None
-    used, skipped = [], []
+    used, skipped = list[Source](), list[Source]()
     for source in find_sources(paths):
         known = source.suffix in TABLE_SUFFIXES | {".txt", ".text", ".md", ""}
         aside = source.unpacked.stem.lower() in NOT_CORPUS or source.relative.name == table

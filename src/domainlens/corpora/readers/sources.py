@@ -23,7 +23,14 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
-DAMAGE = (EOFError, OSError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    OSError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 @dataclass(frozen=True)
@@ -113,7 +120,7 @@ def find_sources(paths: list[Path]) -> list[Source]:
             if file.suffix.lower() == ".zip":
                 sources += _members(file, relative)
             else:
-                opener = partial(file.open, "rb")
+                opener: Any = partial(file.open, "rb")
                 sources.append(Source(str(file), relative, file.stat().st_size, opener))
     return _below_common_folders(sources)
 

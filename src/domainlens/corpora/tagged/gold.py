@@ -36,14 +36,12 @@ def read_gold(paths: list[Path], layout: str, tags: str) -> list[Sentence]:
 
 
 def _read(source: Source, layout: str, tags: str) -> Iterator[Sentence]:
-    marked = count = 0
-    for rows, starts_document in _blocks(source, layout):
+    marked, (_, word, places) = 0, LAYOUTS[layout]
+    for count, (rows, starts_document) in enumerate(_blocks(source, layout)):
         marked += starts_document
         if tags == "document" and not marked:
             raise InputError(f"{source} has no `# newdoc` line, which `tags: document` needs")
         document = f"{source.relative} {marked or f'run {count // SENTENCES_PER_DOCUMENT}'}"
-        count += 1
-        _, word, places = LAYOUTS[layout]
         found = [cells[places[tags]] if tags in places else document for _, cells in rows]
         for (line, _), tag in zip(rows, found, strict=True):
             if tag in ("", "_"):

@@ -91,7 +91,9 @@ def _add(
     eligible = [word for word, number in ids.items() if number in per_word.index]
     for word in eligible[:: max(1, len(eligible) // EXAMPLES_PER_CLASS)][:EXAMPLES_PER_CLASS]:
         place = int(np.argmax(asked == ids[word]))
-        mixed, control = (", ".join(map(tokenizer.id_to_token, top[place])) for top in lists)
+        mixed, control = (
+            ", ".join(str(tokenizer.id_to_token(n)) for n in top[place]) for top in lists
+        )
         example = {"word": word, "context": "", "mixed": mixed, "control": control}
         if cloze:
             sequence = slice(cloze.starts[place], cloze.starts[place] + cloze.lengths[place])

@@ -60,8 +60,11 @@ def _attend_bucket(qkv: Tensor, bucket: Bucket, heads: int, dropout: Dropout | N
             weights, value = weights * dropout.mask(weights), value * dropout.scale
         output = weights @ value
     else:
+        query, key, value = grid.unbind()
         output = functional.scaled_dot_product_attention(
-            *grid.unbind(),
+            query,
+            key,
+            value,
             attn_mask=None if bucket.padding is None else ~bucket.padding,
             dropout_p=dropout.share if dropout else 0.0,
         )

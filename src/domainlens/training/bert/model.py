@@ -16,7 +16,7 @@ from domainlens.files import read_json
 from domainlens.training.bert.attention import attend
 from domainlens.training.bert.batch import Batch
 from domainlens.training.engine.checkpoint import save_checkpoint
-from domainlens.training.engine.operations import Dropout, HeadLoss
+from domainlens.training.engine.operations import Dropout, HeadLoss, linear
 
 MERGED = ("query", "key", "value")
 WORDS = "bert.embeddings.word_embeddings.weight"
@@ -47,7 +47,7 @@ class Bert(nn.Module):
 
     def stock_names(self, values: list[Tensor]) -> dict[str, Tensor]:
         """Weights, or their gradients, under the names of the stock model."""
-        stock = {}
+        stock: dict[str, Tensor] = {}
         for name, value in zip(self.names, values, strict=True):
             if ".merged." in name:
                 names = [name.replace("merged", part) for part in MERGED]
@@ -69,7 +69,7 @@ class Bert(nn.Module):
         return loss
 
     def logits(self, batch: Batch) -> Tensor:
-        return functional.linear(*self._head_inputs(batch))[: len(batch.targets)].float()
+        return linear(*self._head_inputs(batch))[: len(batch.targets)].float()
 
     def states(self, batch: Batch) -> list[Tensor]:
         """Every layer's rows. Layer 0 is the embedding block's output."""
@@ -110,7 +110,7 @@ class Bert(nn.Module):
 
     def _linear(self, name: str, x: Tensor) -> Tensor:
         weight, bias = self._named[f"{name}.weight"], self._named[f"{name}.bias"]
-        return functional.linear(x, weight.to(x.dtype), bias.to(x.dtype))
+        return linear(x, weight.to(x.dtype), bias.to(x.dtype))
 
     def _norm(self, name: str, x: Tensor) -> Tensor:
         weight, bias = (self._named[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))

@@ -10,6 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 POOL_SIZE = 1 << 24
+_AVX512 = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
 
 
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -30,6 +33,14 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 2**31 - 1)
         mallopt(mmap_max, 0)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Where no gradient is needed, oneDNN's float32 product is twice MKL's on AMD's AVX-512."""
+    if _AVX512 and x.device.type == "cpu" and not torch.is_grad_enabled():
+        output: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return output
+    return functional.linear(x, weight, bias)
 
 
 class Dropout:
@@ -76,19 +87,22 @@ class HeadLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        error = functional.linear(hidden, weight, bias).softmax(-1)
+        error = linear(hidden, weight, bias).softmax(-1)
         targets = functional.pad(targets, (0, len(error) - len(targets)), value=-1)[:, None]
         counted, places = targets >= 0, targets.clamp_min(0)
         right = error.gather(1, places).float()
         error.scatter_(1, places, (right - 1).to(error.dtype))
-        ctx.save_for_backward(hidden, weight, error, counted)
+        if error.device.type == "cpu":
+            error.index_fill_(0, (~counted[:, 0]).nonzero()[:, 0], 0)
+        else:  # finding the rows would wait for the device
+            error *= counted
+        ctx.save_for_backward(hidden, weight, error)
         return -(right.clamp_min(torch.finfo(torch.float32).tiny).log() * counted).sum()
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:  # type: ignore[override]
-        hidden, weight, error, counted = ctx.saved_tensors
-        scales = (counted * scale).to(error.dtype)
-        return error @ weight * scales, error.T @ (hidden * scales), (scales.T @ error)[0], None
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        hidden, weight, error = ctx.saved_tensors
+        return error @ weight * scale, error.T @ (hidden * scale), error.sum(0) * scale, None
 
 
 def best_device() -> torch.device:

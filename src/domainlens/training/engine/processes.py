@@ -10,7 +10,7 @@ from domainlens.training.engine.loop import Worker
 
 
 def start_accelerator() -> Accelerator:
-    expected = int(os.environ.get("DOMAINLENS_PROCESSES") or os.environ.get("WORLD_SIZE", 1))
+    expected = int(os.environ.get("DOMAINLENS_PROCESSES") or os.environ.get("WORLD_SIZE", "1"))
     store = os.environ.get("DOMAINLENS_RENDEZVOUS")
     if store and "RANK" in os.environ and not torch.distributed.is_initialized():
         # Processes on one machine meet in a file, so that no port is open to the network.

@@ -6,11 +6,10 @@ from typing import Any, Self
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn import functional
 
 from domainlens.files import read_json
 from domainlens.training.engine.checkpoint import save_checkpoint
-from domainlens.training.engine.operations import Dropout, HeadLoss
+from domainlens.training.engine.operations import Dropout, HeadLoss, linear
 
 
 class Lstm(nn.Module):
@@ -55,7 +54,7 @@ class Lstm(nn.Module):
         return [part.to(self.compute) for part in (hidden, self.head.weight, self.head.bias)]
 
     def logits(self, ids: Tensor) -> Tensor:
-        return functional.linear(*self._head_inputs(ids)).float()
+        return linear(*self._head_inputs(ids)).float()
 
     def forward(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         """The loss, summed over the labels that are not negative."""

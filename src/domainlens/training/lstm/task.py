@@ -16,7 +16,7 @@ from domainlens.training.engine.operations import compute_dtype
 from domainlens.training.engine.state import Row
 from domainlens.training.lstm.model import Lstm
 
-READING_COLUMNS, READING_STEPS = 64, 64
+READING_COLUMNS, READING_STEPS = 64, 32
 
 
 def to_device(values: NDArray[np.int32], device: torch.device) -> Tensor:

@@ -1,0 +1,131 @@
+"""Driving a study repository through the real commands."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
+
+from domainlens.cli import app
+from domainlens.config import read_yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    **{f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{who}_EMAIL": "test@example.invalid" for who in ("AUTHOR", "COMMITTER")},
+}
+
+
+def command(*arguments):
+    """A domainlens command's output. Its errors are raised."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def command_json(*arguments):
+    return json.loads(command(*arguments, "--json"))
+
+
+def changed(values, changes):
+    """Set dotted keys in nested parameters; `...` removes one."""
+    for name, value in changes.items():
+        *path, last = name.split(".")
+        section = values
+        for key in path:
+            section = section[key]
+        if value is ...:
+            del section[last]
+        else:
+            section[last] = value
+    return values
+
+
+def smoke(changes=None):
+    return changed(read_yaml(ROOT / "presets/smoke.yaml"), changes or {})
+
+
+class Study:
+    def __init__(self, folder):
+        self.folder, self.environment = folder, dict(ENVIRONMENT)
+
+    def __truediv__(self, path):
+        return self.folder / path
+
+    @classmethod
+    def clone(cls, folder, changes=None):
+        """This checkout's pipeline and code, with the smoke preset."""
+        shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
+        kept = [f"{name}/.gitkeep" for name in ("data/corpus", "data/tagged", "models/pretrained")]
+        for name in ["dvc.yaml", ".dvc/config", ".dvcignore", ".gitignore", *kept]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(ROOT / name, folder / name)
+        YAML().dump(smoke(changes), folder / "params.yaml")
+        study = cls(folder)
+        study.run("git", "init", "--quiet")
+        study.commit()
+        return study
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder)
+        return Study(folder)
+
+    def start(self, *arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        environment = os.environ | self.environment
+        return subprocess.Popen(
+            list(map(str, arguments)), cwd=self.folder, env=environment, **pipes
+        )
+
+    def run(self, *arguments, fails=False):
+        process = self.start(*arguments)
+        output = process.communicate()[0]
+        assert bool(process.returncode) == fails, output
+        return output
+
+    def stage(self, *arguments, fails=False):
+        """One stage's command, without DVC around it."""
+        return self.run("python", "src/domainlens/stages", *arguments, fails=fails)
+
+    def repro(self, *targets):
+        """The stages whose commands ran."""
+        return re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", *targets))
+
+    def set(self, changes):
+        YAML().dump(changed(read_yaml(self / "params.yaml"), changes), self / "params.yaml")
+
+    def edit(self, path):
+        with (self / path).open("a") as file:
+            file.write("# edited\n")
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--quiet", "--message", "Results")
+
+    def table(self, name):
+        return pd.read_csv(self / f"reports/{name}.csv", dtype={"epoch": str})
+
+    def json(self, path):
+        return json.loads((self / path).read_text())
+
+    def client(self):
+        from mlflow import MlflowClient
+
+        uri = self.environment.get("MLFLOW_TRACKING_URI", f"sqlite:///{self / 'mlflow.db'}")
+        return MlflowClient(uri)
+
+    def runs(self, name=None, kind=None, study="domains"):
+        client = self.client()
+        return [
+            run
+            for run in client.search_runs([client.get_experiment_by_name(study).experiment_id])
+            if name in (None, run.info.run_name)
+            and kind in (None, run.data.tags["domainlens.kind"])
+        ]

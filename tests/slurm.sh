@@ -1,0 +1,37 @@
+#!/bin/sh
+# Runs a command beside a one-node Slurm. Call it as root under `unshare --net`: Slurm's daemons
+# listen on every interface, and that namespace has loopback alone.
+set -eu
+state=$(mktemp -d)
+chmod 755 "$state"
+trap 'kill $(cat "$state"/*.pid); rm -rf "$state"' EXIT
+ip link set lo up
+head -c 1024 /dev/urandom >"$state/key"
+chmod 600 "$state/key"
+munged --force --key-file "$state/key" --socket "$state/munge" --pid-file "$state/munge.pid" \
+    --log-file "$state/munge.log" --seed-file "$state/seed"
+export SLURM_CONF="$state/slurm.conf"
+cat >"$SLURM_CONF" <<END
+ClusterName=test
+SlurmctldHost=$(hostname -s)(127.0.0.1)
+AuthInfo=socket=$state/munge
+SlurmUser=root
+SlurmctldPidFile=$state/slurmctld.pid
+SlurmdPidFile=$state/slurmd.pid
+SlurmctldLogFile=$state/slurmctld.log
+SlurmdLogFile=$state/slurmd.log
+StateSaveLocation=$state
+SlurmdSpoolDir=$state/spool
+ProctrackType=proctrack/pgid
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+JobCompType=jobcomp/filetxt
+JobCompLoc=$PWD/slurm-jobs.log
+NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=2
+PartitionName=all Nodes=ALL Default=YES
+END
+slurmctld
+slurmd
+"$@"

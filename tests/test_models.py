@@ -1,0 +1,134 @@
+import numpy as np
+import oracles
+import pytest
+import torch
+from helpers import command_json
+from tokenizers import ByteLevelBPETokenizer
+from transformers import AutoModel, AutoTokenizer, BertConfig, GPT2Config, PreTrainedTokenizerFast
+
+import domainlens as dl
+from domainlens.activations.pretrained import Reader, align
+from domainlens.corpora.readers.synthetic import synthetic_documents
+from domainlens.corpora.tokenizer import train_tokenizer
+
+TEXTS = {
+    topic: [
+        " ".join(word for sentence in document[: 1 + number % 4] for word, _ in sentence)
+        for number, document in enumerate(synthetic_documents(topic, 50, 4))
+    ]
+    for topic in ("=first", "<b>$second$")
+}
+ALL = [text for texts in TEXTS.values() for text in texts]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    torch.manual_seed(0)
+    for name, width, depth in (("bert", 16, 2), ("deep", 24, 4)):
+        shape = BertConfig(
+            vocab_size=150,
+            hidden_size=width,
+            num_hidden_layers=depth,
+            num_attention_heads=2,
+            intermediate_size=32,
+        )
+        AutoModel.from_config(shape).save_pretrained(folder / name)
+        train_tokenizer([*ALL, "café"], 150, [], True, folder / name)
+    pieces = ByteLevelBPETokenizer()
+    pieces.train_from_iterator(ALL, vocab_size=400, show_progress=False)
+    gpt = AutoModel.from_config(
+        GPT2Config(vocab_size=400, n_embd=16, n_layer=2, n_head=2, n_positions=64)
+    )
+    for name in ("gpt", "sink"):
+        gpt.save_pretrained(folder / name)
+        PreTrainedTokenizerFast(
+            tokenizer_object=pieces._tokenizer, padding_side="left"
+        ).save_pretrained(folder / name)
+        gpt.wpe.weight.data[0, 3] = 100
+    return folder
+
+
+def unbatched(folder, layer):
+    model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    with torch.no_grad():
+        ids = (torch.tensor([tokenizer(text).input_ids]) for text in ALL)
+        return np.concatenate(
+            [model(i, output_hidden_states=True).hidden_states[layer][0, 1:-1] for i in ids]
+        )
+
+
+def test_scores_equal_those_of_unpadded_states(models):
+    found = dl.compare_models(models / "bert", models / "deep", TEXTS)
+    x, y = unbatched(models / "bert", 1), unbatched(models / "deep", 2)
+    rows = found.scores.set_index(["layer", "layer_b", "measure"])
+    for name in ("svcca", "procrustes"):
+        assert rows.score[1, 2, name] == pytest.approx(oracles.ORACLES[name](x, y), abs=1e-5)
+    assert (found.unit, found.rows, len(found.matrix)) == ("token", len(x), 15)
+    assert found.matrix.set_index(["layer", "layer_b"]).score[1, 2] == pytest.approx(
+        rows.score[1, 2, "svcca"], abs=1e-5
+    )
+    assert (
+        rows.held_out_words[1, 2, "svcca"]
+        < rows.held_out[1, 2, "svcca"]
+        < rows.score[1, 2, "svcca"]
+    )
+    assert set(found.domains["domain"]) == set(TEXTS)
+
+
+@pytest.mark.parametrize("name", ["bert", "gpt"])
+def test_a_model_against_itself_scores_one(models, name):
+    assert dl.compare_models(models / name, models / name, ALL).scores[
+        "score"
+    ].tolist() == pytest.approx([1] * 12)
+
+
+def test_batch_size_changes_nothing(models):
+    one, many = (
+        dl.compare_models(models / "gpt", models / "bert", ALL, batch_size=size) for size in (1, 32)
+    )
+    assert one.unit == "word"
+    columns = ["score", "held_out", "held_out_words", "rows"]
+    assert one.scores[columns].to_numpy() == pytest.approx(
+        many.scores[columns].to_numpy(), abs=1e-4
+    )
+
+
+def test_huge_rows_are_left_out_and_counted(models):
+    found = dl.compare_models(models / "sink", models / "sink", ALL, plain=True)
+    assert (found.outliers, found.scores["kept_a"].min() > 5) == (len(ALL), True)
+    kept = dl.compare_models(models / "sink", models / "sink", ALL, plain=True, keep_outliers=True)
+    assert kept.scores["kept_a"].min() == 1
+
+
+@pytest.mark.parametrize("max_length", [64, 12])
+def test_two_tokenizers_line_up_by_word(models, max_length):
+    text, readers = (
+        "  Café  the 🙂 bibabo.\tof",
+        [Reader(str(models / n), max_length) for n in ("gpt", "bert")],
+    )
+    found = align(text, *(reader.encode([text])[0] for reader in readers), by_token=False)
+    words = ["café", "the", "🙂", "bibabo", ".", "of"]
+    assert found.words == (words if max_length == 64 else words[:3])
+    for side, ranges in zip(found.sides, found.ranges, strict=True):
+        spans = (text[side.spans[first, 0] : side.spans[end - 1, 1]] for first, end in ranges)
+        assert [span.strip().lower() for span in spans] == found.words
+
+
+def test_mistakes_are_named(models):
+    with pytest.raises(ValueError, match=r"no layer 'output'.*0, 1, 2"):
+        dl.compare_models(models / "bert", models / "bert", ALL, layers=["output"])
+    with pytest.raises(ValueError, match="could not load"):
+        dl.compare_models(models, models / "bert", ALL)
+
+
+def test_the_command_writes_a_page(models, here):
+    rows = [f"{text},{topic}" for topic, texts in TEXTS.items() for text in texts]
+    (here / "text.csv").write_text("\n".join(["text,domain", *rows]))
+    found = command_json(
+        "models", models / "bert", models / "gpt", "--text", "text.csv", "--layers", "0,-1"
+    )
+    assert {(row["layer"], row["layer_b"]) for row in found} == {(0, 0), (2, 2)}
+    assert list(found[0])[:4] == ["layer", "layer_b", "measure", "score"]
+    assert (here / "reports/models/heat_map.pdf").exists()
+    assert "\n'=first," in (here / "reports/models/domains.csv").read_text()

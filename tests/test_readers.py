@@ -1,0 +1,198 @@
+import csv
+import gzip
+import io
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+from helpers import command, command_json, smoke
+from hypothesis import given
+from hypothesis import strategies as st
+
+from domainlens.config import Columns, check_params
+from domainlens.corpora.overview import read_texts
+from domainlens.corpora.readers import sources
+from domainlens.corpora.readers.corpus import read_corpus
+from domainlens.corpora.readers.documents import Batch
+from domainlens.corpora.readers.sample import sample_corpus
+
+ROWS = [
+    ['She said "no", twice', "NA"],
+    ["two\nlines; one cell", "NA"],
+    ["=1+1 für später", "007"],
+    ["plain, with | marks", "Home & Kitchen"],
+    ["null", "Bücher"],
+]
+EXPECTED = {name: sorted(text for text, d in ROWS if d == name) for _, name in ROWS}
+
+
+def separated(rows=ROWS, header=("text", "domain"), delimiter=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([header, *rows])
+    return text.getvalue()
+
+
+def lines(keys=("text", "domain")):
+    return "".join(json.dumps(dict(zip(keys, row, strict=True))) + "\n" for row in ROWS)
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def read(path, **options):
+    return {name: sorted(t) for name, t in read_texts(path, Columns(**options), 100).items()}
+
+
+FORMS = {
+    "clean.csv": separated(),
+    "bom.csv": "\ufeff" + separated(),
+    "crlf.csv": separated().replace("\n", "\r\n"),
+    "cr.csv": separated().replace("\n", "\r"),
+    "semicolons.csv": separated(delimiter=";"),
+    "excel.csv": "sep=;\n" + separated(delimiter=";"),
+    "tabs.tsv": separated(delimiter="\t"),
+    "header.CSV": separated(header=(" Review Text ", "DOMAIN")),
+    "empty rows.csv": "\n" + separated([[], ["", ""], *ROWS, []]),
+    "title.csv": "Reviews, exported in May\n,\n" + separated(),
+    "title word.csv": "Text\n\n" + separated(),
+    "joined.csv": separated(ROWS[:2]) + separated(ROWS[2:]),
+    "index.csv": separated([[n, *row] for n, row in enumerate(ROWS)], ("", "text", "domain")),
+    "names.csv": separated([*ROWS, ["null", " BU\u0308CHER "]]),
+    "packed.csv.gz": gzip.compress(separated().encode()),
+    "archive.zip": zipped({"top/a.csv": separated(), "top/README.md": "", "__MACOSX/a.csv": "?"}),
+    "clean.jsonl": lines(),
+    "windows.jsonl": "\ufeff" + lines(("Text", "Domain")).replace("\n", "\r\n\r\n"),
+    "amazon.json.gz": gzip.compress(lines(("reviewText", "category")).encode()),
+    "array.json": json.dumps([{"text": text, "domain": name} for text, name in ROWS], indent=1),
+    "table.parquet": pd.DataFrame(ROWS, columns=["text", "domain"]).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("block", [7, 1 << 20])
+def test_files_as_people_save_them(name, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", block)
+    assert read(write(tmp_path / name, FORMS[name])) == EXPECTED
+
+
+BAD = {
+    "latin.csv": (separated().encode("latin-1"), "line 5: not UTF-8"),
+    "utf16.csv": (separated().encode("utf-16"), "line 1: not UTF-8"),
+    "latin.jsonl": (lines().encode() + b'{"text": "f\xfcr"}', "line 6: not UTF-8"),
+    "cut.csv": (separated()[:45], "line 3: unexpected end"),
+    "cut row.csv": (separated() + "half a", "line 8: 1 cells"),
+    "unquoted.csv": (separated() + "one, two,NA\n", "line 8: 3 cells"),
+    "cut.jsonl": (lines()[:-5], "line 5"),
+    "cut.csv.gz": (FORMS["packed.csv.gz"][:-12], "cut short"),
+    "cut.zip": (FORMS["archive.zip"][:-30], "cut short"),
+    "cut.parquet": (FORMS["table.parquet"][:-30], "cut short"),
+    "unsure.csv": ("body,review,domain\na,b,c\n", "'body', 'review'.*--text-column"),
+    "no domain.csv": ("text,stars\na,5\n", "'stars'.*--domain-column"),
+    "long.jsonl": (b"x" * (19 << 20), "longer than 16 MB"),
+    "book.xlsx": ("?", "holds no .txt"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_file_is_named_with_the_place(name, tmp_path):
+    content, cause = BAD[name]
+    with pytest.raises(ValueError, match=f"{name}.*{cause}"):
+        command("corpus", write(tmp_path / name, content))
+
+
+def test_folders_and_files_as_domains(tmp_path):
+    write(tmp_path / "a/part.txt", "one\n\ntwo &amp; three\n")
+    write(tmp_path / "b.v2.txt.gz", gzip.compress(b"four"))
+    write(tmp_path / "c.csv", "text,label\nfive,positive\n")
+    for number in range(20):
+        write(tmp_path / f"d/{number}.txt", "six\nseven")
+    expected = {"a": ["one", "two & three"], "b.v2": ["four"], "c": ["five"], "d": ["six\nseven"]}
+    assert read(tmp_path) == expected
+    assert read(tmp_path, per="line")["d"] == ["seven", "six"]
+
+
+def test_any_column_and_bare_quotes(tmp_path):
+    ratings = write(tmp_path / "a.jsonl", '{"text": "a", "n": 5.0}\n{"text": "b", "n": 5}\n')
+    assert read(ratings, domain="n") == {"5": ["a", "b"]}
+    quotes = write(tmp_path / "b.tsv", 'text\tdomain\n"Good" book\tx\n')
+    with pytest.raises(ValueError, match="--no-quoting"):
+        read(quotes)
+    assert read(quotes, quoting=False) == {"x": ['"Good" book']}
+
+
+def corpus_from(changes):
+    settings = {f"domains.corpus.{name}": value for name, value in changes.items()}
+    found = read_corpus(check_params(smoke(settings)).domains.corpus)["all"]
+    return {key: domain.texts() for key, domain in found.domains.items()}, found.left_out
+
+
+def test_a_table_maps_keys_to_domains(tmp_path):
+    records = (json.dumps({"url": n, "article": f"a{n}", "summary": "s"}) for n in "123")
+    write(tmp_path / "wiki.zip", zipped({"w/w.jsonl": "\n".join(records)}))
+    write(tmp_path / "map.csv", "URL;Category\n1;alpha\n2;Beta\n")
+    mapping = {"file": "map.csv", "key": "url", "domain": "category"}
+    read_as = {"text": ["article", "summary"], "mapping": mapping}
+    found = corpus_from({"source": "files", "path": str(tmp_path), "read": read_as})
+    assert found == ({"alpha": ["a1\ns"], "beta": ["a2\ns"]}, {"no_domain": 1})
+
+
+def test_a_hugging_face_data_set(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_DATASETS_OFFLINE", "1")
+    import datasets
+
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=["Alpha", "Beta"])
+    )
+    rows = datasets.Dataset.from_dict({"text": ["a", "b"], "label": [1, 0]}, features)
+    rows.to_parquet(tmp_path / "train.parquet")
+    found, _ = corpus_from({"source": "huggingface", "files": [str(tmp_path)]})
+    assert found == {"alpha": ["b"], "beta": ["a"]}
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["", *"abcdefghij"]), st.sampled_from(["", "x", "y"]))),
+    st.randoms(),
+)
+def test_every_row_is_counted_and_order_is_irrelevant(rows, draw):
+    def sample(rows):
+        return sample_corpus([Batch([text], [name]) for text, name in rows], 3, 0)
+
+    rows = [("a", "x"), ("a", "y"), *rows]
+    first, second = sample(rows), sample(draw.sample(rows, len(rows)))
+    counts = [domain.counts() for domain in first.domains.values()]
+    assert sum(
+        c["empty"] + c["duplicate"] + c["documents"] for c in counts
+    ) + first.left_out.total() == len(rows)
+    assert first.domains["x"].counts()["documents"] == len({t for t, n in rows if t and n == "x"})
+    assert first.domains["x"].texts() == second.domains["x"].texts()
+
+
+def test_the_sample_is_even():
+    batches = (Batch(list(map(str, range(n, n + 1000))), "x") for n in range(0, 100_000, 1000))
+    numbers = pd.Series(map(int, sample_corpus(batches, 2000, 0).domains["x"].texts()))
+    assert len(numbers) == 2000
+    assert (numbers // 10_000).value_counts().between(150, 250).all()
+
+
+def test_counts_of_the_reference_corpora(shared):
+    found = command_json("corpus", shared / "amazon_2018")["domains"]
+    assert {name: (d["rows"], d["empty"], d["documents"]) for name, d in found.items()} == {
+        "All_Beauty_5": (5269, 5, 1363),
+        "AMAZON_FASHION_5": (3176, 16, 438),
+        "Magazine_Subscriptions_5": (2375, 1, 1889),
+    }
+    found = command_json("corpus", shared / "amazon_text")["domains"]
+    assert [domain["rows"] for domain in found.values()] == [6000] * 5
+    assert min(found["dvd"]["shared"], found["video"]["shared"]) >= 499

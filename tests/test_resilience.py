@@ -1,0 +1,127 @@
+"""Kills, edits and several processes at once."""
+
+import random
+import resource
+import shutil
+import subprocess
+import time
+
+import psutil
+import pytest
+
+TRAIN = ("python", "src/domainlens/stages", "train_mixed", "small", "less", "s1")
+MIXED = "models/domains/small/less/s1/mixed"
+
+
+def contents(folder):
+    return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
+def wait_for_training(process):
+    seen = ""
+    while not seen.endswith("Training:"):
+        seen += (letter := process.stdout.read(1))
+        assert letter, seen
+
+
+def test_twenty_kills_end_in_the_same_weights_and_one_run(study):
+    study.set(
+        {
+            "domains.training.epochs": 150,
+            "domains.training.patience": 150,
+            "domains.data_sizes.less": 30,
+        }
+    )
+    shutil.rmtree(study / MIXED)
+    unbroken = study.copy(study.folder.with_name("unbroken"))
+    process = unbroken.start(*TRAIN)
+    wait_for_training(process)
+    start = time.monotonic()
+    process.communicate()
+    seconds, draw = time.monotonic() - start, random.Random(0)
+    for _ in range(20):
+        process = study.start(*TRAIN)
+        wait_for_training(process)
+        time.sleep(draw.uniform(0, seconds / 20))
+        process.kill()
+        process.communicate()
+        assert not (study / MIXED).exists()
+    (live,) = (run for run in study.runs("mixed small less s1") if run.info.status == "RUNNING")
+    assert "val_loss" in live.data.metrics
+    assert "| 0/" not in study.run(*TRAIN)
+    assert contents(study / MIXED) == contents(unbroken / MIXED)
+    (run,) = (
+        r for r in study.runs("mixed small less s1") if r.data.params["training.epochs"] == "150"
+    )
+    assert (run.info.run_id, run.info.status) == (live.info.run_id, "FINISHED")
+    assert sorted(
+        p.step for p in study.client().get_metric_history(run.info.run_id, "val_loss")
+    ) == list(range(151))
+    assert not list(study.folder.glob(".domainlens/resume/*/"))
+
+
+def test_an_edit_during_a_stage_fails_it_and_the_new_value_starts_afresh(study):
+    study.set({"domains.training.epochs": 15})
+    process = study.start(*TRAIN)
+    wait_for_training(process)
+    study.set({"domains.training.epochs": 4})
+    assert "domains.training changed while train_mixed was running" in process.communicate()[0]
+    assert process.returncode
+    assert not (study / MIXED).exists()
+    assert "| 0/" in study.run(*TRAIN)
+
+
+def test_a_failed_write_leaves_no_output(study):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    shutil.rmtree(study / "data/activations")
+    process = study.start(*TRAIN[:2], "activations", *TRAIN[3:], preexec_fn=limit)
+    assert "error: [Errno 27]" in process.communicate()[0]
+    assert not (study / "data/activations/small/less/s1").exists()
+
+
+def test_four_jobs_start_together_on_a_new_database(study):
+    (study / "mlflow.db").unlink()
+    jobs = [("train_control", *TRAIN[3:], name) for name in ("alpha", "beta")]
+    jobs += [TRAIN[2:], ("train_other_seed", *TRAIN[3:])]
+    for process in [study.start(*TRAIN[:2], *job) for job in jobs]:
+        output = process.communicate()[0]
+        assert not process.returncode, output
+    assert [run.info.status for run in study.runs()] == ["FINISHED"] * 4
+
+
+@pytest.mark.parametrize(
+    ("stage", "folder", "name"),
+    [
+        (TRAIN[2:], MIXED, "mixed small less s1"),
+        (("train_lm", "s1", "lm"), "models/structure/s1/lm", "lm s1"),
+    ],
+)
+def test_two_processes_give_the_loss_of_one(study, stage, folder, name):
+    study.set({"domains.model.dropout": 0.0, "structure.model.dropout": 0.0})
+    study.set({"structure.language_model.learning_rate": 1.0})
+    if folder == MIXED:
+        shutil.rmtree(study / "models/initial")
+        study.stage("init", "small", "s1")
+    alone = study.copy(study.folder.with_name("alone"))
+    alone.stage(*stage)
+    study.set({"launcher.kind": "accelerate", "launcher.processes": 2})
+    process = study.start(*TRAIN[:2], *stage, stdout=subprocess.DEVNULL)
+    listening, ranks = set(), set()
+    while process.poll() is None:
+        for child in psutil.Process(process.pid).children(recursive=True):
+            try:
+                ranks.add(child.environ().get("RANK"))
+                listening |= {c.laddr.ip for c in child.net_connections() if c.status == "LISTEN"}
+            except psutil.Error:
+                continue
+        time.sleep(0.1)
+    assert not process.returncode
+    assert ranks >= {"0", "1"}
+    assert listening <= {"127.0.0.1", "::1"}
+    one, two = (
+        [row["val_loss"] for row in s.json(f"{folder}/run.json")["history"]] for s in (alone, study)
+    )
+    assert two == pytest.approx(one, abs=1e-4)
+    assert len(study.runs(name, study=folder.split("/")[1])) == 2  # the built study's, and this one
