@@ -32,7 +32,7 @@ domains:
   split:
     train: 20000
     validation: 100
-    test: 300
+    test: 200
     passage_words: 48
     overlap_words: 13
     placebo: false
@@ -45,7 +45,7 @@ domains:
     vocabulary: 2048
     whole_words: 60
     special_tokens: false
-  max_pieces: 160
+  max_pieces: 256
   model:
     layers: 4
     heads: 2
@@ -53,21 +53,21 @@ domains:
     dropout: 0.0
     init_scale: 0.07
   capacities:
-    small: {width: 32, feed_forward: 64}
-    medium: {width: 48, feed_forward: 96}
-    large: {width: 72, feed_forward: 144}
+    small: {width: 48, feed_forward: 96}
+    medium: {width: 64, feed_forward: 128}
+    large: {width: 80, feed_forward: 160}
   data_sizes:  # training documents per domain
     less: 290
-    more: 800
+    more: 520
   seeds:
     s1: {init: 1, order: 101}
     s2: {init: 2, order: 102}
   training:
-    epochs: 10
+    epochs: 12
     patience: 3
-    checkpoints: [0, 1, 2, 4, 7, 10]
+    checkpoints: [0, 1, 3, 7, 12]
     batch_size: 96
-    first_lengths: [4, 4, 4, 4, 8, 8]
+    first_lengths: [4, 4, 4, 4, 8, 8, 8]
     mask_share: 0.35
     learning_rate: 8.0e-3
     warmup_share: 0.5
@@ -76,9 +76,9 @@ domains:
     clip: 1.0
     precision: auto
   controls:  # the cells that get the controls which need more training
-    other_seed: {capacities: [large], data_sizes: [less]}
-    ceiling: {capacities: [large], data_sizes: [less]}
-    size_matched: {capacities: [large], data_sizes: [less]}
+    other_seed: {capacities: [small], data_sizes: [less]}
+    ceiling: {capacities: [small], data_sizes: [less]}
+    size_matched: {capacities: [small], data_sizes: [less]}
   reading:
     mask_share: 0.0
     special_tokens: false
@@ -88,7 +88,7 @@ domains:
   scores:
     keep: 0.99
     measures: [svcca, pwcca, cka, procrustes]
-    epoch_measures: [svcca, cka]
+    epoch_measures: [svcca]
 
 structure:
   path: data/tagged

@@ -1,11 +1,14 @@
 #!/bin/sh
-# Runs a command beside a one-node Slurm. Call it as root under `unshare --net`: Slurm's daemons
+# Runs a command beside a one-node Slurm. Call it as root under `unshare --net --uts`: its daemons
 # listen on every interface, and that namespace has loopback alone.
 set -eu
 state=$(mktemp -d)
 chmod 755 "$state"
-trap 'kill $(cat "$state"/*.pid); rm -rf "$state"' EXIT
+trap 'kill $(cat "$state"/*.pid) || true; rm -rf "$state"' EXIT
+hostname localhost
 ip link set lo up
+# The resolver finds no name while 127.0.0.1 is the only address.
+ip address add 127.0.0.2/8 dev lo
 head -c 1024 /dev/urandom >"$state/key"
 chmod 600 "$state/key"
 munged --force --key-file "$state/key" --socket "$state/munge" --pid-file "$state/munge.pid" \
@@ -13,7 +16,7 @@ munged --force --key-file "$state/key" --socket "$state/munge" --pid-file "$stat
 export SLURM_CONF="$state/slurm.conf"
 cat >"$SLURM_CONF" <<END
 ClusterName=test
-SlurmctldHost=$(hostname -s)(127.0.0.1)
+SlurmctldHost=localhost(127.0.0.1)
 AuthInfo=socket=$state/munge
 SlurmUser=root
 SlurmctldPidFile=$state/slurmctld.pid
@@ -26,10 +29,9 @@ ProctrackType=proctrack/pgid
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 JobCompType=jobcomp/filetxt
 JobCompLoc=$PWD/slurm-jobs.log
-NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=2
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2
 PartitionName=all Nodes=ALL Default=YES
 END
 slurmctld

@@ -201,10 +201,11 @@ def test_a_data_size_larger_than_a_domain(study):
 
 
 def test_a_failed_stage_discards_no_other_result(study):
-    study.set({"structure.taggers.learning_rate": 1e38, "domains.scores.keep": 0.9})
+    study.set({"structure.text.format": "lines", "structure.text.files": ["absent.txt"]})
+    study.set({"domains.scores.keep": 0.9})
     output = study.run("domainlens", "run", "--no-estimate", fails=True)
-    assert "training diverged" in output
-    assert not (study / "models/structure/s1/tagger_document").exists()
+    assert "absent.txt does not exist" in output
+    assert not (study / "data/structure/text").exists()
     assert study.repro("domains") == []
     assert study.json("reports/domains/runs.json")["params"]["scores"]["keep"] == 0.9
 

@@ -3,25 +3,35 @@
 import pytest
 from helpers import Study
 
+from domainlens.corpora.readers.synthetic import synthetic_documents
 from domainlens.stages.runner import run_stage
 
 DOMAINS = {name: {"label": name} for name in "abcd"}
 CHANGES = {
+    "domains.corpus.source": "files",
     "domains.corpus.domains": DOMAINS,
     "domains.capacities.wide": {"width": 32, "feed_forward": 32},
     "domains.controls.other_seed.capacities": [],
     "domains.model.dropout": 0.0,
-    "domains.training.epochs": 6,
+    "domains.training.epochs": 16,
+    "domains.training.patience": 16,
+    "domains.training.first_lengths": [],
+    "domains.tokenizer.special_tokens": False,
+    "domains.tokenizer.whole_words": 200,
     "domains.training.checkpoints": [],
     "domains.scores.measures": ["svcca"],
-    "domains.tokenizer.vocabulary": 700,
+    "domains.tokenizer.vocabulary": 800,
 }
 
 
 @pytest.mark.parametrize("placebo", [True, False])
 def test_d7_and_d12(placebo, tmp_path, monkeypatch):
-    """Domains have vocabularies of their own, unless their documents are dealt at random."""
+    """Domains share no word, unless their documents are dealt at random."""
     study = Study.clone(tmp_path, CHANGES | {"domains.split.placebo": placebo})
+    for name in DOMAINS:
+        documents = synthetic_documents(name, 300, 5)
+        lines = (" ".join(name + w for s in d for w, _ in s if w != ".") for d in documents)
+        (study / f"data/corpus/{name}.txt").write_text("\n".join(lines))
     monkeypatch.chdir(tmp_path)
     for stage in ("download", "split", "tokenizer", "encode"):
         run_stage(stage)

@@ -13,7 +13,7 @@ def test_the_grid_runs_through_slurm(study):
     assert study.repro() == ["sync"]
     study.set({"domains.seeds.s1.order": 7})
     run = ("timeout", 400, "domainlens", "run", "--jobs", 2)
-    study.run("unshare", "--net", "sh", ROOT / "tests/slurm.sh", *run)
+    study.run("unshare", "--net", "--uts", "sh", ROOT / "tests/slurm.sh", *run)
     jobs = (study / "slurm-jobs.log").read_text()
     assert jobs.count("Name=train_") == 4
     assert jobs.count("JobState=COMPLETED") == 7

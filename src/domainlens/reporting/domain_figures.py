@@ -58,7 +58,6 @@ def _by_layer(figure: Figure, groups: list[pd.DataFrame]) -> Figure:
             if len(found := _finished(rows, comparison)):
                 curve(panel, found, "layer", "held_out", True, label=comparison, **style(number))
         curve(panel, _finished(rows, "untrained"), "layer", "held_out", True, **UNTRAINED)
-        panel.set_ylim(0, 1.03)
     return figure
 
 
@@ -88,6 +87,9 @@ def heat_maps(
     places = [(domain, layer) for band in bands for layer, domain in product(layers, band)]
     titles = [f"{labels.get(domain, '')}\nlayer {layer}" for domain, layer in places]
     size = (max(1.9, 0.45 * (len(sizes) + 1)), 0.75 + 0.4 * len(capacities))
+    shown = pd.concat([_finished(svcca, name) for name in ("control", "untrained")])
+    values = shown["score"][shown["layer"].isin(layers)].dropna()
+    limits = (values.min() - 0.01, min(1, values.max() + 0.01)) if len(values) else (0, 1)
     figure, axes = panels(titles, "Data size", "Capacity", columns, size)
     for panel, (domain, layer) in zip(axes, places, strict=True):
         if not domain:
@@ -102,7 +104,7 @@ def heat_maps(
             means[value].unstack().reindex(index=capacities, columns=[*sizes, "untrained"])
             for value in ("score", "held_out")
         )
-        image = heat_map(panel, score, held_out.to_numpy())
+        image = heat_map(panel, score, held_out.to_numpy(), limits)
         panel.axvline(len(sizes) - 0.5, color="w", lw=3)
     figure.colorbar(image, ax=figure.axes, fraction=0.02, aspect=30, pad=0.01, label="SVCCA")
     return figure

@@ -12,7 +12,8 @@ from domainlens.studies.tables import read_table
 
 BASELINE = (
     " Dashed: the language model against an untrained tagger, which is what reading the same words "
-    "gives. Bands are 95% intervals over articles."
+    "gives. A spike that it shares marks a checkpoint whose variance lies in very few directions. "
+    "Bands are 95% intervals over articles."
 )
 BY_LAYER = {
     "final": (
