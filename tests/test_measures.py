@@ -14,7 +14,7 @@ from oracles import ORACLES, conditioned, related
 
 import domainlens as dl
 from domainlens.similarity import MEASURES
-from domainlens.similarity.float32 import rough_moments
+from domainlens.similarity.float32 import rough_cross, rough_moments
 from domainlens.similarity.matrix import svcca_matrix
 from domainlens.similarity.sums import Sums
 
@@ -246,6 +246,21 @@ def test_float32_products_are_used_only_where_they_hold(case):
     exact = x.astype("f8"), y.astype("f8")
     assert scores(x, y) == near(scores(*exact))
     assert dl.svcca(x, y, keep=160).score == near(dl.svcca(*exact, keep=160).score)
+
+
+@pytest.mark.parametrize("rows", [8192, 10_001])
+def test_procrustes_from_the_cross_product_alone(rows):
+    x, y = ((side + 3).astype("f4") for side in related(rows=rows, widths=(96, 130)))
+    assert rough_cross(x, y) and rough_moments(x, y, whitening=False).holds_for_cka()
+    quick, full = dl.procrustes(x, y), dl.procrustes(dl.Moments().update(x, y))
+    assert (quick.score, quick.chance) == near((oracles.procrustes(x, y), full.chance))
+    assert (quick.rows, quick.kept) == (full.rows, full.kept)
+    stale = dl.procrustes(x, y)
+    x[:] = x[::-1]
+    with pytest.raises(ValueError, match="arrays changed"):
+        _ = stale.chance
+    with pytest.raises(ValueError, match="constant"):
+        dl.procrustes(np.where(x > 3, np.float32(1000), np.nextafter(np.float32(1000), 0)), y)
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path):

@@ -18,6 +18,13 @@ def singular_values(matrix: Array) -> Array:
     return np.sqrt(np.maximum(np.linalg.eigvalsh(narrow @ narrow.T)[::-1], 0))
 
 
+def nuclear_norm(matrix: Array) -> float:
+    values = singular_values(matrix)
+    if values[-1] <= NEGLIGIBLE * values[0]:
+        values = np.linalg.svd(matrix, compute_uv=False)
+    return float(values.sum())
+
+
 def singular_pairs(matrix: Array) -> tuple[Array, Array, Array]:
     """A thin SVD as (left, values, right), through the faster symmetric solver where it can be."""
     if len(matrix) > matrix.shape[1]:

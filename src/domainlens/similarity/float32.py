@@ -6,6 +6,7 @@ and their errors add in quadrature. Perturbation theory turns that error into a 
 score. If the bound is above TOLERANCE, the caller starts over in float64.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,11 @@ from domainlens.similarity.sums import NORM_X, ONE, Gram, chunk_rows, fill_rows
 TOLERANCE, DEVIATIONS = 1e-6, 5
 PROBE_ROWS = 1024
 # Below these sizes the check costs more than float32 saves.
-MIN_ROWS, MIN_WIDTH = 24 * PROBE_ROWS, 128
+MIN_ROWS, MIN_WIDTH = 8 * PROBE_ROWS, 128
+# Rounding grows with the length of a chunk and averages out over chunks.
+MIN_CHUNKS = 4
+# Rare large rows may be missing from the sample. All rows may spread this much more than it does.
+UNSEEN = 4
 # Fourth powers of values in this range neither overflow nor vanish in float32.
 SAFE_VARIANCES = (1e-12, 1e12)
 
@@ -29,14 +34,11 @@ class Rough:
     joint: Joint
     error: tuple[Array, Array, Array]  # as large as that of X'Y, X'X and Y'Y
 
-    def holds_in_norm(self) -> bool:
-        """For CKA and Procrustes, which whiten nothing."""
-        xx, yy = self.joint.x.scatter, self.joint.y.scatter
+    def holds_for_cka(self) -> bool:
         cross, own_x, own_y = (np.linalg.norm(part) for part in self.error)
-        norm_x, norm_y = np.linalg.norm(xx), np.linalg.norm(yy)
-        cka = 2 * cross / np.sqrt(norm_x * norm_y) + own_x / norm_x + own_y / norm_y
-        nuclear = np.sqrt(min(len(xx), len(yy))) * cross / np.sqrt(np.trace(xx) * np.trace(yy))
-        return bool(max(cka, nuclear) < TOLERANCE)
+        norm_x, norm_y = (np.linalg.norm(side.scatter) for side in (self.joint.x, self.joint.y))
+        bound = 2 * cross / np.sqrt(norm_x * norm_y) + own_x / norm_x + own_y / norm_y
+        return bool(bound < TOLERANCE)
 
     def holds_for_svcca(self, keep: int | float) -> bool:
         """To first order the score moves by a sum over the entries of the whitened errors, each
@@ -71,39 +73,84 @@ def _side_spread(side: Side, error: Any, kept: Any, keep: int | float) -> float:
     return float(np.linalg.norm([np.linalg.norm(whitened), turning, np.trace(whitened) / 2]))
 
 
-def rough_moments(x: Any, y: Any) -> Rough | None:
+@dataclass(frozen=True)
+class _Pass:
+    total: Array  # the product, over all rows
+    error: Array  # as large as its rounding error
+    origin: Array
+    squares: Array  # each side's summed squares about the origin
+    probe: Any
+
+
+def _sum_products(x: Any, y: Any, product: Callable[[Any], Any], probe_rows: int) -> _Pass | None:
     """None where float32 is of no use for these arrays."""
-    spacing = (precision(x), precision(y))
     width, draw = x.shape[1] + y.shape[1], np.random.default_rng(0)
-    if len(x) < MIN_ROWS or width < MIN_WIDTH or min(spacing) < EPS32 or on_gpu(x) or on_gpu(y):
+    narrow = min(precision(x), precision(y)) >= EPS32
+    if len(x) < MIN_ROWS or width < MIN_WIDTH or not narrow or on_gpu(x) or on_gpu(y):
         return None
-    sample = np.sort(draw.choice(len(x), PROBE_ROWS, replace=False))
-    probe = [to_numpy(side[sample]) for side in (x, y)]
-    step = chunk_rows(width)
-    z = np.empty((step, width + 3), np.float32)
-    total, product = np.zeros((width + 3,) * 2), np.empty((width + 3,) * 2, np.float32)
+    sample = np.sort(draw.choice(len(x), probe_rows, replace=False))
+    sides = [to_numpy(side[sample]) for side in (x, y)]
+    step = -(-len(x) // max(MIN_CHUNKS, -(-len(x) // chunk_rows(width))))
     with np.errstate(all="ignore"):
-        origin = [side.mean(0, np.float64).astype(np.float32) for side in probe]
+        origin = [side.mean(0, np.float64).astype(np.float32) for side in sides]
+        probe = fill_rows(np.empty((probe_rows, width + 3), np.float32), sides[0], sides[1], origin)
+        scaled = product(probe.astype(np.float64))
+        error = product(probe) - scaled
+        error *= np.sqrt(len(x) * step) / probe_rows
+        z = np.empty((step, width + 3), np.float32)
+        total, squares = np.zeros_like(scaled), np.zeros(2)
         for start in range(0, len(x), step):
             rows_x, rows_y = (to_numpy(side[start : start + step]) for side in (x, y))
-            rows, factor = fill_rows(z[: len(rows_x)], rows_x, rows_y, origin), draw.uniform(1, 2)
-            rows *= np.float32(factor)
-            np.matmul(rows.T, rows, out=product)
-            total += np.multiply(product, float(np.float32(factor)) ** -2, dtype=np.float64)
-        rows = fill_rows(z[:PROBE_ROWS], probe[0], probe[1], origin)
-        exact = rows.astype(np.float64)
-        exact = exact.T @ exact
-        error = rows.T @ rows - exact
-    total[ONE, ONE] = len(x)
-    gram = Gram(total, np.concatenate(origin, dtype=np.float64), x.shape[1])
-    low, high = SAFE_VARIANCES
-    if not all(low < np.trace(part) / len(x) < high for part in gram.parts[1:]):
+            rows = fill_rows(z[: len(rows_x)], rows_x, rows_y, origin)
+            squares += rows[:, NORM_X:ONE].sum(0, np.float64)
+            rows *= (factor := np.float32(draw.uniform(1, 2)))
+            total += np.multiply(product(rows), float(factor) ** -2, out=scaled, dtype=np.float64)
+    (low, high), spread = SAFE_VARIANCES, squares / len(x)
+    if not (np.isfinite(total).all() and (low < spread).all() and (spread < high).all()):
         return None
-    # Rare large rows may be missing from the sample; its error must not be too small for them.
-    spread, seen = total.diagonal()[:NORM_X] / len(x), exact.diagonal()[:NORM_X] / PROBE_ROWS
-    if not np.isfinite(total).all() or (spread > 4 * seen).any():
+    if (spread > UNSEEN * probe[:, NORM_X:ONE].mean(0)).any():
         return None
-    error *= np.sqrt(len(x) / PROBE_ROWS * step / PROBE_ROWS)
-    return Rough(
-        Joint(Gram.centred_sum([gram]), spacing), Gram(error, gram.origin, gram.split).parts
+    return _Pass(total, error, np.concatenate(origin, dtype=np.float64), squares, probe)
+
+
+def _coarse_probe(rows: int) -> int:
+    """A smaller sample overstates the error, which measures that whiten nothing can afford."""
+    return min(PROBE_ROWS, rows // 32)
+
+
+def rough_moments(x: Any, y: Any, whitening: bool = True) -> Rough | None:
+    probe_rows = PROBE_ROWS if whitening else _coarse_probe(len(x))
+    if not (found := _sum_products(x, y, lambda rows: rows.T @ rows, probe_rows)):
+        return None
+    seen = np.einsum("ij,ij->j", found.probe, found.probe)[:NORM_X] / probe_rows
+    if whitening and (found.total.diagonal()[:NORM_X] / len(x) > UNSEEN * seen).any():
+        return None
+    found.total[ONE, ONE] = len(x)
+    gram, error = (Gram(part, found.origin, x.shape[1]) for part in (found.total, found.error))
+    return Rough(Joint(Gram.centred_sum([gram]), (precision(x), precision(y))), error.parts)
+
+
+def rough_cross(x: Any, y: Any) -> tuple[Array, Array] | None:
+    """X'Y and each side's summed squares, about the means: all that Procrustes needs, for half
+    the products."""
+    split = x.shape[1]
+
+    def product(rows: Any) -> Any:
+        # The last row and column are the sums of y and x.
+        result = np.empty((split + 1, y.shape[1] + 3), rows.dtype)
+        np.matmul(rows[:, :split].T, rows[:, split:], out=result[:split])
+        np.matmul(rows[:, ONE].copy(), rows[:, split:], out=result[ONE])
+        return result
+
+    if not (found := _sum_products(x, y, product, _coarse_probe(len(x)))):
+        return None
+    sums = found.total[:split, ONE], found.total[ONE, :NORM_X]
+    squares = found.squares - [part @ part / len(x) for part in sums]
+    stored = [len(x) * (origin @ origin) for origin in np.split(found.origin, [split])]
+    if (squares <= np.square([precision(x), precision(y)]) * (squares + stored)).any():
+        return None  # a side may be constant but for rounding
+    cross = found.total[:split, :NORM_X] - np.outer(*sums) / len(x)
+    error = np.sqrt(min(cross.shape) / squares.prod()) * np.linalg.norm(
+        found.error[:split, :NORM_X]
     )
+    return (cross, squares) if error < TOLERANCE else None

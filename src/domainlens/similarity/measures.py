@@ -13,9 +13,9 @@ import numpy as np
 from domainlens.errors import InputError
 from domainlens.similarity import held_out
 from domainlens.similarity.arrays import Array, as_pair, to_numpy
-from domainlens.similarity.canonical import Canonical
+from domainlens.similarity.canonical import Canonical, nuclear_norm
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
-from domainlens.similarity.float32 import Rough, rough_moments
+from domainlens.similarity.float32 import TOLERANCE, rough_cross, rough_moments
 from domainlens.similarity.joint import Joint
 from domainlens.similarity.moments import Moments
 from domainlens.similarity.result import Result
@@ -40,7 +40,8 @@ def svcca(
     the directions come from all rows and the correlations from the subset's.
     """
     keep = checked_keep(keep)
-    joint = _joint(x, y, groups, subset, lambda rough: rough.holds_for_svcca(keep))
+    rough = rough_moments(*pair) if (pair := _plain_pair(x, y, groups, subset)) else None
+    joint = rough.joint if rough and rough.holds_for_svcca(keep) else _joint(x, y, groups, subset)
     return _canonical_result("svcca", Canonical.of(joint, keep))
 
 
@@ -58,7 +59,9 @@ def cka(
     x: Any, y: Any = None, *, debiased: bool = True, groups: Any = None, subset: Any = None
 ) -> Result:
     """Linear centred kernel alignment. The debiased form scores 0 by chance and can go below."""
-    joint = _joint(x, y, groups, subset, Rough.holds_in_norm)
+    pair = _plain_pair(x, y, groups, subset)
+    rough = rough_moments(*pair, whitening=False) if pair else None
+    joint = rough.joint if rough and rough.holds_for_cka() else _joint(x, y, groups, subset)
     rows, matrix = joint.rows, joint.gram.matrix
     if debiased and rows < 4:
         raise InputError(f"{rows} rows are too few for debiased CKA; give at least 4")
@@ -82,9 +85,14 @@ def cka(
 
 def procrustes(x: Any, y: Any = None, *, groups: Any = None, subset: Any = None) -> Result:
     """The nuclear norm of X'Y, after centring each side and scaling it to unit norm."""
-    joint = _joint(x, y, groups, subset, Rough.holds_in_norm)
+    if (pair := _plain_pair(x, y, groups, subset)) and (rough := rough_cross(*pair)):
+        score = min(1.0, nuclear_norm(rough[0]) / float(np.sqrt(rough[1].prod())))
+        widths = (pair[0].shape[1], pair[1].shape[1])
+        later = partial(_procrustes_chance_again, *pair, score)
+        return Result("procrustes", score, len(pair[0]), widths, None, later, None)
+    joint = _joint(x, y, groups, subset)
     norm = np.sqrt(np.trace(joint.x.scatter) * np.trace(joint.y.scatter))
-    score = np.linalg.svd(joint.cross, compute_uv=False).sum() / norm
+    score = nuclear_norm(joint.cross) / norm
 
     def chance() -> float:
         return procrustes_chance(joint.rows, joint.x.principal[0], joint.y.principal[0])
@@ -97,20 +105,27 @@ MEASURES: dict[str, Callable[..., Result]] = {
 }
 
 
-def _joint(
-    x: Any, y: Any, groups: Any, subset: Any, good_enough: Callable[[Rough], bool] | None = None
-) -> Joint:
+def _procrustes_chance_again(x: Any, y: Any, score: float) -> float:
+    """Chance needs each side's spectrum, which the score did without."""
+    again = procrustes(Moments().update(x, y))
+    if abs(again.score - score) > 2 * TOLERANCE:
+        raise InputError("the arrays changed after they were scored; read `chance` before that")
+    return again.chance
+
+
+def _plain_pair(x: Any, y: Any, groups: Any, subset: Any) -> tuple[Any, Any] | None:
+    """The two arrays, if they are all that was given: only then may float32 do."""
+    plain = y is not None and groups is None and subset is None and not isinstance(x, Moments)
+    return as_pair(x, y) if plain else None
+
+
+def _joint(x: Any, y: Any, groups: Any, subset: Any) -> Joint:
     if isinstance(x, Moments):
         if y is not None or groups is not None or subset is not None:
             raise InputError("with Moments, give rows, groups and subset to its update()")
         return x.joint
     if y is None:
         raise InputError("give two arrays, or one Moments")
-    x, y = as_pair(x, y)
-    if good_enough and groups is None and subset is None:
-        rough = rough_moments(x, y)
-        if rough and good_enough(rough):
-            return rough.joint
     return Moments().update(x, y, groups=groups, subset=subset).joint
 
 

@@ -10,12 +10,11 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_digest
 
 from domainlens.corpora.readers.documents import Batch, domain_name
 from domainlens.errors import InputError
@@ -33,16 +32,20 @@ class DomainSample:
         self._threshold = 2**64 - 1
 
     def add(self, texts: list[str]) -> None:
-        filled = list(filter(None, texts))
+        filled = texts if all(texts) else list(filter(None, texts))
         self.rows += len(texts)
         self.empty += len(texts) - len(filled)
-        hashes = array("Q", map(xxh3_64_intdigest, map(str.encode, filled), repeat(self.seed)))
-        self._hashes += hashes
-        for place in np.flatnonzero(np.frombuffer(hashes, np.uint64) <= self._threshold).tolist():
-            self._kept[hashes[place]] = filled[place]
+        digests = b"".join([xxh3_64_digest(text.encode(), self.seed) for text in filled])
+        hashes = np.frombuffer(digests, ">u8").astype(np.uint64)
+        self._hashes.frombytes(hashes.tobytes())
+        small = np.flatnonzero(hashes <= self._threshold)
+        chosen = map(filled.__getitem__, small.tolist())
+        self._kept.update(zip(hashes[small].tolist(), chosen, strict=True))
         if len(self._kept) > 1.5 * self.size:
-            self._kept = {key: self._kept[key] for key in sorted(self._kept)[: self.size]}
-            self._threshold = max(self._kept)
+            keys = np.partition(np.fromiter(self._kept, np.uint64), self.size - 1)
+            self._threshold = int(keys[self.size - 1])
+            for key in keys[self.size :].tolist():
+                del self._kept[key]
 
     def distinct(self) -> NDArray[np.uint64]:
         hashes = np.frombuffer(self._hashes, np.uint64)

@@ -74,21 +74,20 @@ class Source:
     def blocks(self) -> Iterator[bytes]:
         """About a megabyte of whole lines at a time, with every line end turned into \\n."""
         with self.open() as file:
-            rest = file.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
-            while rest:
-                more = file.read(BLOCK_BYTES)
+            rest, more = b"", file.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
+            while more:
                 # A final \r may be the first half of \r\n, so it waits for the next block.
-                end = (rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1) if more else len(rest)
-                if len(rest) - end > MAX_LINE_BYTES:
+                if end := more.rfind(b"\n") + 1 or more.rfind(b"\r", 0, -1) + 1:
+                    yield _one_line_end(rest + memoryview(more)[:end])
+                    rest = more[end:]
+                elif len(rest := rest + more) > MAX_LINE_BYTES:
                     raise InputError(
-                        f"{self}: the line at byte {file.tell() - len(more) - len(rest) + end} is "
-                        f"longer than {MAX_LINE_BYTES >> 20} MB; save one record per line"
+                        f"{self}: the line at byte {file.tell() - len(rest)} is longer than "
+                        f"{MAX_LINE_BYTES >> 20} MB; save one record per line"
                     )
-                block, rest = rest[:end], rest[end:] + more
-                if b"\r" in block:
-                    block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                if block:
-                    yield block
+                more = file.read(BLOCK_BYTES)
+            if rest:
+                yield _one_line_end(rest)
 
     def lines(self) -> Iterator[str]:
         number = 1
@@ -105,6 +104,10 @@ class Source:
             bad = error.start
         line = first_line + block.count(b"\n", 0, bad)
         raise InputError(f"{self}, line {line}: not UTF-8 text; save the file as UTF-8")
+
+
+def _one_line_end(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
 def find_sources(paths: list[Path]) -> list[Source]:
