@@ -1,5 +1,7 @@
 import bz2
+import csv
 import gzip
+import io
 
 import conllu
 import pytest
@@ -99,3 +101,38 @@ def test_conllu_agrees_with_the_library_and_the_automatic_tags_with_it(shared):
 def test_semantic_tags_fall_into_thirteen_classes(shared, folder, layout):
     found = read_gold([shared / folder], layout, "coarse")
     assert len({tag for s in found for tag in s.tags} - {"UNK"}) == 13
+
+
+WORDS_AND_TAGS = [("He", "PRO"), ("said", "EPS"), (",", "NIL"), ('"', "NIL"), ("#", "NIL")]
+
+
+def spreadsheet(separator, rows, quoting=csv.QUOTE_MINIMAL):
+    csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting).writerows(rows)
+    return text.getvalue()
+
+
+SAVED_COLUMNS = {
+    "commas": spreadsheet(",", WORDS_AND_TAGS),
+    "semicolons, and an empty row": spreadsheet(";", [*WORDS_AND_TAGS, ("", "")]),
+    "all quoted": spreadsheet("\t", WORDS_AND_TAGS, csv.QUOTE_ALL),
+    "a title": spreadsheet("\t", [("My tags", ""), (), *WORDS_AND_TAGS]),
+    "lower case": "".join(f"{word}\t{tag.lower()}\n" for word, tag in WORDS_AND_TAGS),
+    "a header": spreadsheet("\t", [("Tag", "N", "Word"), *((t, 1, w) for w, t in WORDS_AND_TAGS)]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_COLUMNS)
+def test_columns_as_people_save_them(tmp_path, form):
+    (tmp_path / "tags").write_text(SAVED_COLUMNS[form])
+    (sentence,) = read_gold([tmp_path / "tags"], "columns", "fine")
+    assert list(zip(sentence.words, sentence.tags, strict=True)) == WORDS_AND_TAGS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "no tagged word"), (spreadsheet("\t", (p[::-1] for p in WORDS_AND_TAGS)), "word first")],
+)
+def test_columns_that_cannot_be_right(tmp_path, text, cause):
+    (tmp_path / "tags").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        read_gold([tmp_path / "tags"], "columns", "fine")

@@ -1,5 +1,6 @@
 """The `domainlens` command. Each subcommand imports what it needs, so that all start fast."""
 
+import io
 import json
 import math
 import os
@@ -35,6 +36,8 @@ SCORES = ["measure", "score", "chance", "held_out", "low", "high", "kept_a", "ke
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with short_errors():
         app()
 
@@ -66,7 +69,7 @@ def _plain(value: Any) -> Any:
 
 
 def _print_json(value: Any) -> None:
-    print(json.dumps(_plain(value), indent=1, ensure_ascii=False))
+    print(json.dumps(_plain(value), indent=1))
 
 
 def _print_table(rows: Iterable[dict[str, Any]], columns: Sequence[str]) -> None:

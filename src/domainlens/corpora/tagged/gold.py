@@ -1,8 +1,10 @@
 """Tagged sentences from the user's files: CoNLL-U, Parallel Meaning Bank layers, or two columns."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from conllu.exceptions import ParseException
@@ -29,14 +31,21 @@ HEADER = {"word", "token", "form"}
 
 def read_gold(paths: list[Path], layout: str, tags: str) -> list[Sentence]:
     sentences = [s for source in find_sources(paths) for s in _read(source, layout, tags)]
-    if tags == "coarse":
-        scheme = coarse_tags({tag.upper() for s in sentences for tag in s.tags})
+    seen = {tag for s in sentences for tag in s.tags}
+    if layout == "columns" and len(seen) > len({word for s in sentences for word in s.words}):
+        raise InputError(
+            f"{paths[0]} has more distinct tags than words; put the word first, or add a header "
+            "line with `word` and `tag`"
+        )
+    if tags in ("fine", "coarse"):
+        fine = {tag.upper() for tag in seen}
+        scheme = coarse_tags(fine) if tags == "coarse" else {tag: tag for tag in fine}
         return [replace(s, tags=[scheme[tag.upper()] for tag in s.tags]) for s in sentences]
     return sentences
 
 
 def _read(source: Source, layout: str, tags: str) -> Iterator[Sentence]:
-    marked, (_, word, places) = 0, LAYOUTS[layout]
+    marked, count, (_, word, places) = 0, -1, LAYOUTS[layout]
     for count, (rows, starts_document) in enumerate(_blocks(source, layout)):
         marked += starts_document
         if tags == "document" and not marked:
@@ -47,28 +56,61 @@ def _read(source: Source, layout: str, tags: str) -> Iterator[Sentence]:
             if tag in ("", "_"):
                 raise InputError(f"{source}, line {line}: no {tags} tag; fill it in or use others")
         yield Sentence(document, [cells[word] for _, cells in rows], found)
+    if count < 0:
+        raise InputError(f"{source} holds no tagged word; remove it or save it again")
+
+
+def _is_comment(line: str, separator: str | None) -> bool:
+    """`#` is also a word, or the start of one, which the separator follows."""
+    return line.startswith("#") and (separator or "\t") not in line.partition(" ")[0]
+
+
+def _separator(source: Source) -> str | None:
+    """The one that most lines have; None stands for spaces."""
+    head = [line for line in islice(source.lines(), 200) if line.strip() and line[0] != "#"]
+    return next((s for s in "\t;," if 2 * sum(s in line for line in head) > len(head)), None)
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    if separator in (";", ","):
+        cells = next(csv.reader([line], delimiter=separator), [])
+    else:
+        # Here a lone quote is a word, so only a cell that is quoted whole loses its quotes.
+        cells = [
+            cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
+            for cell in line.split(separator)
+        ]
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _blocks(source: Source, layout: str) -> Iterator[tuple[list[tuple[int, list[str]]], bool]]:
     """Each sentence's numbered lines, and whether a document starts with it."""
-    width = LAYOUTS[layout][0]
+    width, separator = LAYOUTS[layout][0], _separator(source)
     rows: list[tuple[int, list[str]]] = []
+    chosen: list[int] = []
     starts = begun = False
     for number, line in enumerate(map(str.strip, source.lines()), 1):
-        cells = [cell.strip() for cell in line.split("\t")] if "\t" in line else line.split()
-        # `#` is also a word, which a tab follows.
-        if line.startswith("#") and line[1:2] != "\t" and "\t" not in line.partition(" ")[0]:
+        cells = _cells(line, separator)
+        names = [] if begun else [cell.lower() for cell in cells]
+        if _is_comment(line, separator):
             starts = starts or bool(NEW_DOCUMENT.match(line))
-        elif line and (begun or cells[0].lower() not in HEADER or cells[-1].lower() != "tag"):
+        elif layout == "columns" and "tag" in names and (words := HEADER.intersection(names)):
+            chosen, width = [names.index(min(words)), names.index("tag")], len(names)
+        elif len(names) == 1 and " " in names[0]:
+            continue  # a title
+        elif cells:
             if len(cells) < width or (layout != "pmb" and len(cells) > width):
                 raise InputError(
-                    f"{source}, line {number}: {len(cells)} cells where {layout} has {width} with "
-                    "tabs between them; is the file cut short, or in another format?"
+                    f"{source}, line {number}: {len(cells)} cells where {layout} has {width}; is "
+                    "the file cut short, or in another format?"
                 )
             begun = True
             if layout != "conllu" or _is_word(cells[0], source, number):
-                rows.append((number, cells))
-        if rows and (not line or len(rows) == MAX_SENTENCE_WORDS):
+                rows.append((number, [cells[place] for place in chosen] or cells))
+        if rows and (not cells or len(rows) == MAX_SENTENCE_WORDS):
             yield rows, starts
             rows, starts = [], False
     if rows:

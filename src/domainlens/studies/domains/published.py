@@ -3,6 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from domainlens.corpora.readers.sources import find_sources
@@ -33,6 +34,10 @@ def published_claims(path: Path) -> dict[str, Claims]:
         raise InputError(
             f"{path}: {', '.join(NUMBERS)} must be numbers like 0.5 ({error})"
         ) from None
+    if not np.isfinite(table[NUMBERS]).all(axis=None):
+        raise InputError(f"{path} holds a NaN or an infinity; leave a missing score empty")
+    for name in ("corpus", "domain", "seed"):  # names that differ in letter case are one
+        table[name] = table[name].groupby(table[name].str.casefold()).transform("first")
     table["subset"] = table["subset"].str.lower()
     if "all" not in set(table["subset"]):
         raise InputError(f"{path} has no score for the subset `all`; add some")
