@@ -192,6 +192,16 @@ def test_the_same_seed_gives_the_same_files(study):
     assert len(study.runs(MIXED)) == 1
 
 
+def test_a_pretrained_start(study):
+    shutil.copytree(study / f"models/domains/{CELL}/mixed/best", study / "models/pretrained/mine")
+    study.set({"domains.capacities.small.pretrained": "models/pretrained/mine"})
+    trained = study.json(f"models/domains/{CELL}/mixed/run.json")
+    assert study.repro("train_mixed") == ["init@small-s1", "train_mixed@small-less-s1"]
+    start = study.json(f"models/domains/{CELL}/mixed/run.json")["history"][0]
+    best = min(row["val_loss"] for row in trained["history"])
+    assert start["val_loss"] == pytest.approx(best)
+
+
 def test_a_data_size_larger_than_a_domain(study):
     study.set({"domains.data_sizes.less": 250})
     output = study.run("dvc", "repro", "domains", fails=True)

@@ -21,15 +21,15 @@ GRONINGEN = _SHARED | {
     "TNS": "NOW PST FUT",
     "TIM": "DOM YOC DOW MOY DEC CLO TIM",
 }
-# Abzianidze and Bos (2017), for the Parallel Meaning Bank. Its files also use APX and EFS.
+# Abzianidze and Bos (2017), for the Parallel Meaning Bank. Its releases add a few more.
 PARALLEL = _SHARED | {
     "ATT": "QUC QUV COL IST SST PRI DEG INT REL SCO",
     "LOG": "ALT XCL NIL DIS IMP AND",
     "COM": "EQU MOR LES TOP BOT ORD APX",
-    "DXS": "PRX MED DST",
+    "DXS": "PRX MED DST DXP DXT DXD",
     "DSC": "SUB COO APP BUT",
     "UNE": "CON ROL GRP",
-    "NAM": "PER GPE GPO GEO ORG ART HAP UOM CTC LIT NTH",
+    "NAM": "PER GPE GPO GEO ORG ART HAP UOM CTC URL LIT NTH",
     "EVE": "EXS ENS EPS EXG EXT EFS",
     "TNS": "NOW PST FUT PRG PFT",
     "TIM": "DAT DOM YOC DOW MOY DEC CLO",
