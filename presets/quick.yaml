@@ -53,8 +53,8 @@ domains:
     dropout: 0.0
     init_scale: 0.07
   capacities:
-    small: {width: 48, feed_forward: 192}
-    large: {width: 72, feed_forward: 288}
+    small: {width: 48, feed_forward: 96}
+    large: {width: 72, feed_forward: 144}
   data_sizes:  # training documents per domain
     less: 550
     more: 950
@@ -74,8 +74,8 @@ domains:
     clip: 1.0
     precision: auto
   controls:  # the cells that get the controls which need more training
-    other_seed: {capacities: [large], data_sizes: [less]}
-    ceiling: {capacities: [large], data_sizes: [less]}
+    other_seed: {capacities: [small], data_sizes: [less]}
+    ceiling: {capacities: [small], data_sizes: [less]}
     size_matched: {capacities: [], data_sizes: []}
   reading:
     mask_share: 0.0
@@ -111,7 +111,7 @@ structure:
   seeds:
     s1: {init: 1, order: 101}
   language_model:
-    epochs: 10
+    epochs: 8
     batch_size: 40
     steps: 35
     learning_rate: 20.0

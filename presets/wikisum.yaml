@@ -109,7 +109,7 @@ structure:
   seeds:
     s1: {init: 1, order: 101}
   language_model:
-    epochs: 10
+    epochs: 8
     batch_size: 40
     steps: 35
     learning_rate: 20.0
