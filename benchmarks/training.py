@@ -3,7 +3,8 @@
 python benchmarks/training.py [--text PATH] [--widths 72 384 768] [--steps N] [--json]
 
 recipe: float32 and padded random batches, as the authors trained. tuned_stock: bf16, fused AdamW
-and batches grouped by length; compiled too on a GPU. Each set-up runs in a process of its own.
+and batches grouped by length; compiled too on a GPU. tuned_kept_memory: that, with our setting of
+the C allocator. Each set-up runs in a process of its own; bf16 only where the hardware has it.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from domainlens.studies.domains.untrained import BERT_BASE, TOKENIZER
 from domainlens.training.bert.examples import Examples
 from domainlens.training.bert.initial import from_stock, stock_config
 from domainlens.training.engine.loop import take_step
-from domainlens.training.engine.operations import best_device, keep_freed_memory
+from domainlens.training.engine.operations import best_device, compute_dtype, keep_freed_memory
 
 GPU = torch.cuda.is_available()
 BATCH = 128 if GPU else 16
@@ -54,10 +55,11 @@ def read_tokens(path: Path | None) -> Tokens:
 
 
 def choose_batches(lengths: Any, steps: int, grouped: bool) -> list[Any]:
-    """A batch to warm up on, then `steps` that stand for equal shares of the tokens."""
+    """The largest batch, to warm up on, then `steps` that stand for equal shares of the tokens."""
     pool = np.random.default_rng(0).choice(len(lengths), (GROUPED_BATCHES, BATCH))
     if not grouped:
-        return [pool[step % len(pool)] for step in range(steps + 1)]
+        largest = pool[lengths[pool].sum(1).argmax()]
+        return [largest, *(pool[step % len(pool)] for step in range(1, steps + 1))]
     flat = pool.ravel()
     pool = flat[np.argsort(lengths[flat])].reshape(pool.shape)
     shares = np.cumsum(lengths[pool].sum(1)) / lengths[pool].sum()
@@ -65,7 +67,6 @@ def choose_batches(lengths: Any, steps: int, grouped: bool) -> list[Any]:
 
 
 def our_step(stock: Any, examples: Examples, dtype: torch.dtype) -> Callable[[Any], None]:
-    keep_freed_memory()
     model, accelerator = from_stock(stock).to(best_device()), Accelerator()
     model.compute = dtype
     optimizer = torch.optim.AdamW(model.parameters(), 5e-5, weight_decay=0, fused=True)
@@ -114,7 +115,9 @@ def token_rate(setup: str, dtype: torch.dtype, width: int, tokens: Tokens, steps
     examples = Examples.held_out(tokens, BERT_BASE.max_length, 0.15)
     capacity = Capacity(width=width, feed_forward=3072)
     stock = BertForMaskedLM(stock_config(BERT_BASE, capacity, int(tokens.ordinary.max()) + 1))
-    tuned = setup == "tuned_stock"
+    tuned = setup.startswith("tuned")
+    if setup in ("ours", "tuned_kept_memory"):
+        keep_freed_memory()
     step = (
         our_step(stock, examples, dtype)
         if setup == "ours"
@@ -161,27 +164,22 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     tokens, ratios, rates = read_tokens(arguments.text), Ratios(arguments.json), {}
+    native = compute_dtype("auto", best_device())
     for width in sorted(arguments.widths):
-        recipe = apart(token_rate, "recipe", torch.float32, width, tokens, arguments.steps)
-        for name, dtype in (("float32", torch.float32), ("bf16", torch.bfloat16)):
-            rates[width], tuned = (
-                apart(token_rate, setup, dtype, width, tokens, arguments.steps)
-                for setup in ("ours", "tuned_stock")
-            )
-            peak = apart(product_rate, dtype) / token_operations(width, tokens)
-            for baseline, rate in {
+        job = (width, tokens, arguments.steps)
+        recipe = apart(token_rate, "recipe", torch.float32, *job)
+        for dtype in dict.fromkeys((torch.float32, native)):
+            case = f"width {width} {'bf16' if dtype == torch.bfloat16 else 'float32'}"
+            ours = rates[width] = apart(token_rate, "ours", dtype, *job)
+            others = {
                 "recipe": recipe,
-                "tuned_stock": tuned,
-                "matrix_product": peak,
-            }.items():
-                ours = rates[width]
-                ratios.add(
-                    f"width {width} {name}",
-                    baseline,
-                    ours / rate,
-                    ours_per_s=ours,
-                    baseline_per_s=rate,
-                )
+                "tuned_stock": apart(token_rate, "tuned_stock", dtype, *job),
+            }
+            if dtype == native and not GPU:
+                others["tuned_kept_memory"] = apart(token_rate, "tuned_kept_memory", dtype, *job)
+            others["matrix_product"] = apart(product_rate, dtype) / token_operations(width, tokens)
+            for baseline, rate in others.items():
+                ratios.add(case, baseline, ours / rate, ours_per_s=ours, baseline_per_s=rate)
     if len(rates) > 1:
         seconds = np.interp(GRID_WIDTHS, list(rates), 1 / np.array(list(rates.values()))).sum()
         hours = 2 * GRID_DOCUMENTS * GRID_DOMAINS * (tokens.lengths.mean() + 2) * seconds / 3600

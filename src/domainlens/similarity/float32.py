@@ -47,7 +47,7 @@ class Rough:
         x, y = (side.astype(np.float32) for side in (canonical.x, canonical.y))
         cross, xx, yy = (part.astype(np.float32) for part in self.error)
         spreads = [
-            np.linalg.norm(x.T @ cross @ y),
+            float(np.linalg.norm(x.T @ cross @ y)),
             _side_spread(self.joint.x, xx, x, keep),
             _side_spread(self.joint.y, yy, y, keep),
         ]
