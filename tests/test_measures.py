@@ -286,3 +286,21 @@ def test_import_is_light():
     code = "import sys, domainlens.cli, domainlens; domainlens.svcca; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "mlflow", "dvc", "pandas", "scipy"} & set(loaded)
+
+
+def test_the_float32_path_agrees_with_float64_on_random_spectra():
+    draw, taken = np.random.default_rng(1), 0
+    for keep in [0.99, 0.9, 0.5, 20, 3] * 6:
+        shared = draw.standard_normal((8200, 64))
+        noise, decay = draw.choice([0.01, 0.3, 5]), draw.choice([0, 0.5, 1.5])
+        scales = np.arange(1, 65.0)[:, None] ** -decay
+        x, y = (
+            (shared + noise * draw.standard_normal(shared.shape))
+            @ (np.linalg.qr(draw.standard_normal((64, 64)))[0] * draw.permutation(scales))
+            for _ in "xy"
+        )
+        x, y = x.astype("f4"), y.astype("f4")
+        exact = dl.svcca(dl.Moments().update(x, y), keep=keep).score
+        assert dl.svcca(x, y, keep=keep).score == pytest.approx(exact, abs=1e-6)
+        taken += rough_moments(x, y).holds_for_svcca(keep)
+    assert taken >= 20

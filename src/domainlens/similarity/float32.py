@@ -48,13 +48,16 @@ class Rough:
         cross, xx, yy = (part.astype(np.float32) for part in self.error)
         spreads = [
             float(np.linalg.norm(x.T @ cross @ y)),
-            _side_spread(self.joint.x, xx, x, keep),
-            _side_spread(self.joint.y, yy, y, keep),
+            _side_spread(self.joint.x, xx, x, keep, (self.joint.cross, canonical.y)),
+            _side_spread(self.joint.y, yy, y, keep, (self.joint.cross.T, canonical.x)),
         ]
         return bool(DEVIATIONS * np.linalg.norm(spreads) / min(canonical.kept) < TOLERANCE)
 
 
-def _side_spread(side: Side, error: Any, kept: Any, keep: int | float) -> float:
+def _side_spread(
+    side: Side, error: Any, kept: Any, keep: int | float, other: tuple[Array, Array]
+) -> float:
+    """`other` is the cross product with the other side, and that side's kept directions."""
     values, vectors = side.eigen
     count = kept.shape[1]
     if isinstance(keep, float):
@@ -68,7 +71,10 @@ def _side_spread(side: Side, error: Any, kept: Any, keep: int | float) -> float:
     # Kept directions also turn towards dropped ones, the more the closer their variances are.
     with np.errstate(all="ignore"):
         angles = projected @ vectors[:, count:] / (values[:count, None] - values[count:])
-    turning = np.linalg.norm(angles * np.sqrt(np.abs(values[count:])))
+        turned = np.linalg.norm(angles * np.sqrt(np.abs(values[count:])))
+        # To first order that matters only as far as the dropped ones follow the other side.
+        follows = np.linalg.norm(vectors[:, count:].T @ other[0] @ other[1], axis=1)
+        turning = np.linalg.norm(angles * follows) + turned**2
     # The trace is what the errors share, and that does not cancel.
     return float(np.linalg.norm([np.linalg.norm(whitened), turning, np.trace(whitened) / 2]))
 
