@@ -7,10 +7,12 @@ import sys
 
 import numpy as np
 import pytest
+from dvc.repo import Repo, lock_repo
 from helpers import command_json
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from domainlens.activations.store import read_index
+from domainlens.pipeline.changes import changed_stages
 
 MIXED = "mixed small less s1"
 CELL = "small/less/s1"
@@ -118,6 +120,27 @@ def test_only_what_a_change_touches_runs(study):
     stale = json.loads(study.run("dvc", "status", "--json"))
     assert "train_mixed@small-less-s1" in stale
     assert not any(name.startswith(("train_lm", "download")) for name in stale)
+
+
+def test_run_finds_the_changes_that_dvc_finds(study, monkeypatch):
+    monkeypatch.chdir(study.folder)
+    changes = [
+        lambda: None,
+        lambda: study.set({"structure.probes.epochs": 7}),
+        lambda: study.edit("src/domainlens/training/bert/model.py"),
+        lambda: (study / "reports/structure/claims.json").unlink(),
+        lambda: study.set({"structure.seeds.s2": {"init": 2, "order": 3}}),
+    ]
+    counts = []
+    for change in changes:
+        change()
+        with Repo() as repo, lock_repo(repo):
+            stages = [stage for stage in repo.index.stages if not stage.always_changed]
+            found = changed_stages(stages)
+            assert found == {stage for stage in stages if stage.changed()}
+        counts.append(len(found))
+    assert counts[0] == 0
+    assert counts == sorted(set(counts))
 
 
 def test_a_new_capacity_trains_its_own_cells_and_a_removed_one_leaves(study):

@@ -3,6 +3,7 @@ file, the cache and the run cache as it always does."""
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from domainlens.config import load_params
 from domainlens.errors import InputError
 from domainlens.files import scratch
+from domainlens.pipeline.changes import changed_stages
 from domainlens.pipeline.slots import slots
 
 # What a stage is taken to cost where nothing was measured.
@@ -53,8 +55,11 @@ class _Plan:
         self.repo, self.seconds = repo, dict[str, float]()
         with lock_repo(repo):
             self.graph = get_active_graph(repo.index.graph)  # edges point upstream
-            self.waiting = plan_repro(self.graph, collect_stages(repo, targets or ["dvc.yaml"]))
-            self.changed = {stage for stage in self.waiting if stage.changed()}
+            # Collecting by name would load dvc.lock a second time.
+            own = [stage for stage in repo.index.stages if stage.relpath == "dvc.yaml"]
+            self.waiting = plan_repro(self.graph, collect_stages(repo, targets) if targets else own)
+            self.outdated = changed_stages(self.waiting)
+        self.changed = self.outdated | {stage for stage in self.waiting if stage.always_changed}
         # What will probably run. A stage that always runs seldom changes its output.
         self.stale = set(self.changed)
         for stage in self.waiting:
@@ -86,6 +91,12 @@ class _Plan:
             self.unfinished.remove(stage)
         return None
 
+    def command(self, stage: Any) -> list[str]:
+        idle = stage not in self.outdated and self.ran.isdisjoint(self.graph.successors(stage))
+        if stage.name == "sync" and idle:  # DVC would take seconds to record nothing new
+            return [sys.executable, *shlex.split(stage.cmd)[1:]]
+        return [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "-s", stage.addressing]
+
     def _ready(self, stage: Any) -> bool:
         return self.unfinished.isdisjoint(self.graph.successors(stage))
 
@@ -116,8 +127,7 @@ def _log(stage: Any) -> Path:
     return scratch("logs") / f"{stage.name}.log"
 
 
-def _reproduce(stage: Any, slot: dict[str, str]) -> bool:
-    command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "-s", stage.addressing]
+def _reproduce(stage: Any, command: list[str], slot: dict[str, str]) -> bool:
     with _log(stage).open("wb") as log:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         return not subprocess.call(command, env=os.environ | slot, **streams)
@@ -140,7 +150,8 @@ def _execute(plan: _Plan, free: list[dict[str, str]]) -> list[str]:
         while True:
             while free and (stage := plan.next_stage()):
                 slot = free.pop()
-                running[pool.submit(_reproduce, stage, slot)] = stage, slot, time.monotonic()
+                started = pool.submit(_reproduce, stage, plan.command(stage), slot)
+                running[started] = stage, slot, time.monotonic()
             if not running:
                 return failed
             now = time.monotonic()

@@ -15,7 +15,7 @@ PARAMS = Path("params.yaml")
 HASHED_BYTES = 1 << 20
 
 
-def _look_up(values: Any, name: str) -> Any:
+def look_up(values: Any, name: str) -> Any:
     try:
         return reduce(lambda section, key: section[key], name.split("."), values)
     except KeyError:
@@ -36,10 +36,10 @@ class Stage:
         values = self._values | {"item": self._item}
         entries = (entry for section in sections for entry in self._definition.get(section, ()))
         names = (entry if isinstance(entry, str) else next(iter(entry)) for entry in entries)
-        return [re.sub(r"\$\{(.+?)\}", lambda m: str(_look_up(values, m[1])), n) for n in names]
+        return [re.sub(r"\$\{(.+?)\}", lambda m: str(look_up(values, m[1])), n) for n in names]
 
     def _declared(self, values: Any) -> dict[str, Any]:
-        return {name: _look_up(values, name) for name in self._listed("params")}
+        return {name: look_up(values, name) for name in self._listed("params")}
 
     def _files(self) -> list[Path]:
         deps = [Path(dep) for dep in self._listed("deps")]
