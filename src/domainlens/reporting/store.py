@@ -16,6 +16,8 @@ from domainlens.reporting.revisions import head_commit
 
 KEY, CONTENT, CURRENT = "domainlens.key", "domainlens.content", "domainlens.current"
 KIND, STUDY_RUN = "domainlens.kind", "domainlens.study"
+# Without this tag MLflow's pages take an experiment for one of traces.
+OPEN_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 BATCH_METRICS, BATCH_PARAMS = 1000, 100
 
 Point = tuple[str, float, int]  # name, value, step
@@ -85,7 +87,9 @@ class Store:
                 found = self.client.get_experiment_by_name(study)
                 place = (self._artifacts / study).as_uri() if self._artifacts else None
                 if found is None:
-                    self._experiments[study] = self.client.create_experiment(study, place)
+                    self._experiments[study] = self.client.create_experiment(
+                        study, place, OPEN_ON_RUNS
+                    )
                 else:
                     self._experiments[study] = found.experiment_id
                     if found.lifecycle_stage == "deleted":
