@@ -10,7 +10,7 @@ from domainlens.studies.domains.geometry import separation
 from domainlens.studies.rows import BLOCK_COLUMNS, block_mean
 from domainlens.studies.structure.claims import structure_claims
 from domainlens.studies.structure.settling import settling
-from domainlens.studies.verdicts import claim, part
+from domainlens.studies.verdicts import claim, part, unless_unlearned
 
 CAPACITIES, SIZES = ["c0", "c1", "c2"], ["d0", "d1"]
 GRID = {"domain": list("abcde"), "seed": ["s"], "capacity": CAPACITIES, "data": SIZES}
@@ -100,6 +100,20 @@ def test_intervals_allow_for_blocks_domains_and_seeds(domains, seeds):
         values = values + (seeds > 1) * 0.5 * draw.standard_normal((1, seeds, 1))
         supported += part("", pd.DataFrame(values.reshape(-1, 10), index)).low > 0
     assert supported / 300 <= 0.05 + np.sqrt(0.05 * 0.95 / 300)
+
+
+@pytest.mark.parametrize(("loss", "withheld"), [(5.8, False), (5.95, True), (np.nan, True)])
+def test_no_verdict_on_models_that_know_frequencies_alone(loss, withheld):
+    claims = [{"verdict": verdict, "note": ""} for verdict in ("supported", "contradicted")]
+    losses = pd.DataFrame(
+        {"model": ["mixed", "mixed", "control_a"], "best": [False, True, True]}
+    ).assign(masked_loss=[7, 5, loss], unigram_loss=6)
+    found = unless_unlearned(claims, losses, "masked_loss")
+    if withheld:
+        assert {c["verdict"] for c in found} == {"inconclusive"}
+        assert "1 of 2 models, such as control_a" in found[0]["note"]
+    else:
+        assert found == claims
 
 
 def test_too_little_evidence_is_inconclusive():

@@ -10,11 +10,13 @@ DOMAINS = {name: {"label": name} for name in "abcd"}
 CHANGES = {
     "domains.corpus.source": "files",
     "domains.corpus.domains": DOMAINS,
-    "domains.capacities.wide": {"width": 32, "feed_forward": 32},
+    "domains.capacities.small.width": 32,
+    "domains.capacities.wide": {"width": 48, "feed_forward": 32},
     "domains.controls.other_seed.capacities": [],
     "domains.model.dropout": 0.0,
-    "domains.training.epochs": 16,
-    "domains.training.patience": 16,
+    "domains.data_sizes.less": 200,
+    "domains.training.epochs": 20,
+    "domains.training.patience": 20,
     "domains.training.first_lengths": [],
     "domains.tokenizer.special_tokens": False,
     "domains.tokenizer.whole_words": 200,
@@ -44,6 +46,7 @@ def test_d7_and_d12(placebo, tmp_path, monkeypatch):
             run_stage(stage, *cell)
     run_stage("domain_tables")
     claims = {claim["id"]: claim for claim in study.json("reports/domains/claims.json")}
+    assert "Withheld" not in claims["D12"]["note"]
     assert (claims["D12"]["verdict"] == "supported") != placebo
     if placebo:
         assert claims["D7"]["low"] is not None

@@ -16,6 +16,7 @@ from domainlens.errors import InputError
 MIN_DOCUMENTS, MAX_DOMAINS = 30, 20
 # At most this share of the smallest domain is held out.
 HELD_OUT = {"validation": 0.1, "test": 0.2}
+MOST_STRETCH = 10
 
 
 def key_for(name: str, taken: set[str]) -> str:
@@ -25,6 +26,17 @@ def key_for(name: str, taken: set[str]) -> str:
     key = key if key[0].isalpha() and key not in ("true", "false", "null") else f"d_{key}"
     numbered = (f"{key}_{number}" for number in range(2, len(taken) + 3))
     return next(free for free in (key, *numbered) if free not in taken)
+
+
+def _stretch(training: dict[str, Any], times: int) -> None:
+    """A schedule of growing lengths needs its number of steps to leave the plateau."""
+    if lengths := training["first_lengths"]:
+        training["epochs"] *= times
+        training["patience"] *= times
+        for place, epoch in enumerate(training["checkpoints"]):
+            training["checkpoints"][place] = epoch * times
+        lengths.extend(list(lengths) * (times - 1))
+        lengths.sort()
 
 
 def fit_to_corpus(preset: str, corpus: Path, folder: Path, read: Columns) -> tuple[str, list[str]]:
@@ -72,10 +84,11 @@ def fit_to_corpus(preset: str, corpus: Path, folder: Path, read: Columns) -> tup
     if scale < 1:
         for key, size in study["data_sizes"].items():
             study["data_sizes"][key] = max(1, int(size * scale))
+        _stretch(study["training"], min(MOST_STRETCH, round(1 / scale)))
         remarks.append(
             f"The smallest domain has {available} training documents, so the data sizes are "
-            f"{dict(study['data_sizes'])}. If the report's losses stay near the unigram line, "
-            "raise training.epochs."
+            f"{dict(study['data_sizes'])}, for {study['training']['epochs']} epochs. If the "
+            "report withholds its verdicts, the models need more text or more epochs."
         )
     text = io.StringIO()
     yaml.dump(values, text)

@@ -14,6 +14,7 @@ from domainlens.studies.structure import grid as structure
 from domainlens.studies.structure.claims import structure_claims
 from domainlens.studies.structure.settling import settling
 from domainlens.studies.tables import read_records, without_blocks, write_scores, write_table
+from domainlens.studies.verdicts import unless_unlearned
 
 DOMAIN_LABELS = ["comparison", "domain", "capacity", "data", "seed", "epoch"]
 DOMAIN_LABELS += ["model_a", "model_b", "layer", "subset"]
@@ -35,6 +36,10 @@ def _publish(
 ) -> pd.DataFrame:
     """What both studies write alike. Returns the losses."""
     records, losses = read_records(models)
+    if "masked_loss" in losses:
+        claims = unless_unlearned(claims, losses, "masked_loss")
+    else:
+        claims = unless_unlearned(claims, losses[losses["model"] == "lm"], "val_loss")
     write_table(losses, folder / "losses.csv")
     write_json(folder / "claims.json", claims)
     write_json(folder / "runs.json", {"params": stage.declared[folder.name], "models": records})

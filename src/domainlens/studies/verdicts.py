@@ -17,6 +17,8 @@ from domainlens.studies.rows import BLOCK_COLUMNS
 UNITS = ["domain", "seed"]
 # Differences below this are rounding, however steady they are.
 ROUNDING = 1e-9
+# A model whose loss is not this far below the unigram model's knows token frequencies alone.
+LEARNED = 0.1
 
 
 def pick(table: pd.DataFrame, by: Sequence[str] = (), **where: Any) -> pd.DataFrame:
@@ -111,3 +113,18 @@ def claim(identifier: str, statement: str, parts: list[Part], note: str = "") ->
         "note": " ".join(notes),
         "parts": [asdict(p) for p in parts],
     }
+
+
+def unless_unlearned(
+    claims: list[dict[str, Any]], losses: pd.DataFrame, loss: str
+) -> list[dict[str, Any]]:
+    """Scores between models that learned nothing have steady trends too, and mean nothing."""
+    best = losses[losses["best"]]
+    stuck = best[~(best["unigram_loss"] - best[loss] >= LEARNED)]
+    if stuck.empty:
+        return claims
+    note = (
+        f"Withheld: {len(stuck)} of {len(best)} models, such as {stuck['model'].iloc[0]}, learned "
+        "little beyond token frequencies. Give more text or more epochs."
+    )
+    return [found | {"verdict": "inconclusive", "note": note} for found in claims]
