@@ -126,9 +126,9 @@ def test_run_finds_the_changes_that_dvc_finds(study, monkeypatch):
     monkeypatch.chdir(study.folder)
     changes = [
         lambda: None,
+        lambda: (study / "reports/structure/claims.json").unlink(),
         lambda: study.set({"structure.probes.epochs": 7}),
         lambda: study.edit("src/domainlens/training/bert/model.py"),
-        lambda: (study / "reports/structure/claims.json").unlink(),
         lambda: study.set({"structure.seeds.s2": {"init": 2, "order": 3}}),
     ]
     counts = []
