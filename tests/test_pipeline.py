@@ -88,6 +88,11 @@ def test_mlflow_holds_every_model_and_comparison(built):
     assert client.list_artifacts(run.info.run_id, "figures")
 
 
+def test_every_run_of_a_first_build_is_current(built):
+    runs = [*built.runs(), *built.runs(study="structure")]
+    assert {run.data.tags["domainlens.current"] for run in runs} == {"true"}
+
+
 def test_git_gets_no_corpus_text(built):
     word = built.table("domains/details/words").query("subset == 'specific'")["word"].iloc[0]
     built.run("git", "grep", "--quiet", word, fails=True)

@@ -47,9 +47,9 @@ def sync(params: Params, all_revisions: bool = False) -> Synced:
                         runs[record.key] = store.client.get_run(runs[record.key].info.run_id)
                 if results:
                     _attach(store, runs[results.key], results, with_figures=not commit)
-            # A temporary experiment is not the workspace. Of two runs of one name, the model on
+            # A temporary experiment is not the workspace. Of two models of one name, the one on
             # disk is newer than the one in the report.
-            current = set({record.name: record.key for record in reversed(records)}.values())
+            current = set({(r.kind, r.name): r.key for r in reversed(records)}.values())
             if Path.cwd().resolve() == repository_root():
                 for key, run in runs.items():
                     store.tag(run, {CURRENT: str(key in current).lower()})
