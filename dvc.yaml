@@ -1,17 +1,19 @@
-# Both studies, top to bottom. `dvc repro domains` or `dvc repro structure` builds one alone.
-# A stage lists the code that shapes its output; tests/test_definition.py checks the lists.
+# domainlens layout 2
+# The studies, top to bottom. `dvc repro domains` or `dvc repro structure` builds one alone.
+# Each stage lists all the code that shapes its output.
+# `domainlens run` turns a study's lines, from >>> to <<<, into comments while params.yaml lacks it.
 
 stages:
-  # ---- The domain study ----
+  # >>> domains
   download:
     cmd: python src/domainlens/stages download
     params:
       - domains.corpus
     deps:
       - ${domains.corpus.path}
-      - src/domainlens/stages/domain_data.py
+      - src/domainlens/corpora
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/readers
+      - src/domainlens/studies/domains/data.py
     outs:
       - data/domains/raw
       - data/domains/read.json
@@ -26,10 +28,9 @@ stages:
       - domains.controls.size_matched
     deps:
       - data/domains/raw
-      - src/domainlens/stages/domain_data.py
+      - src/domainlens/corpora
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/splits.py
-      - src/domainlens/corpora/words.py
+      - src/domainlens/studies/domains/data.py
     outs:
       - data/domains/splits
       - data/domains/words
@@ -39,12 +40,14 @@ stages:
     cmd: python src/domainlens/stages tokenizer
     params:
       - domains.tokenizer
+      - domains.model
     deps:
       - data/domains/splits
       - data/domains/words
-      - src/domainlens/stages/domain_data.py
+      - src/domainlens/corpora
+      - src/domainlens/models/architectures/families.py
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokenizer.py
+      - src/domainlens/studies/domains/tokenizing.py
     outs:
       - data/domains/tokenizer
 
@@ -55,12 +58,9 @@ stages:
     deps:
       - data/domains/splits
       - data/domains/tokenizer
-      - src/domainlens/stages/domain_data.py
+      - src/domainlens/corpora
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/encoding.py
-      - src/domainlens/corpora/tokenizer.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/corpora/words.py
+      - src/domainlens/studies/domains/data.py
     outs:
       - data/domains/tokens
       - data/domains/test
@@ -77,12 +77,11 @@ stages:
     deps:
       - data/domains/tokenizer
       - models/pretrained
-      - src/domainlens/stages/domain_init.py
-      - src/domainlens/studies/domains/grid.py
       - src/domainlens/corpora/tokenizer.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/start.py
     outs:
       - models/initial/${item.capacity}/${item.seed}
 
@@ -103,11 +102,11 @@ stages:
       - data/domains/tokens
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
-      - src/domainlens/stages/domain_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
+      - src/domainlens/studies/domains/training.py
     outs:
       - models/domains/${item.capacity}/${item.data}/${item.seed}/mixed
 
@@ -128,11 +127,11 @@ stages:
       - data/domains/tokens/${item.domain}
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
-      - src/domainlens/stages/domain_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
+      - src/domainlens/studies/domains/training.py
     outs:
       - models/domains/${item.capacity}/${item.data}/${item.seed}/control_${item.domain}
 
@@ -153,11 +152,11 @@ stages:
       - data/domains/tokens
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
-      - src/domainlens/stages/domain_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
+      - src/domainlens/studies/domains/training.py
     outs:
       - models/domains/${item.capacity}/${item.data}/${item.seed}/other_seed
 
@@ -179,11 +178,11 @@ stages:
       - data/domains/tokens/${item.domain}
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
-      - src/domainlens/stages/domain_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
+      - src/domainlens/studies/domains/training.py
     outs:
       - models/domains/${item.capacity}/${item.data}/${item.seed}/ceiling_${item.domain}
 
@@ -206,11 +205,11 @@ stages:
       - data/domains/tokens/${item.domain}
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
-      - src/domainlens/stages/domain_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
+      - src/domainlens/studies/domains/training.py
     outs:
       - models/domains/${item.capacity}/${item.data}/${item.seed}/size_matched_${item.domain}
 
@@ -228,13 +227,13 @@ stages:
       - models/domains/${item.capacity}/${item.data}/${item.seed}
       - data/domains/test
       - data/domains/tokenizer
-      - src/domainlens/stages/domain_analysis.py
+      - src/domainlens/corpora
+      - src/domainlens/models
+      - src/domainlens/training
+      - src/domainlens/similarity
+      - src/domainlens/analysis/measuring
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokenizer.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
-      - src/domainlens/activations
+      - src/domainlens/studies/domains/measuring
     outs:
       - data/activations/${item.capacity}/${item.data}/${item.seed}
 
@@ -257,19 +256,13 @@ stages:
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
       - data/domains/words
-      - src/domainlens/stages/domain_analysis.py
-      - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokenizer.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
-      - src/domainlens/activations
+      - src/domainlens/corpora
+      - src/domainlens/models
+      - src/domainlens/training
       - src/domainlens/similarity
-      - src/domainlens/studies/rows.py
-      - src/domainlens/studies/scoring.py
-      - src/domainlens/studies/domains/pairs.py
-      - src/domainlens/studies/domains/subsets.py
-      - src/domainlens/corpora/words.py
+      - src/domainlens/analysis/measuring
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/measuring
     outs:
       - data/domains/scores/${item.capacity}/${item.data}/${item.seed}
 
@@ -290,18 +283,13 @@ stages:
       - models/initial/${item.capacity}/${item.seed}
       - data/domains/words
       - data/activations/${item.capacity}/${item.data}/${item.seed}
-      - src/domainlens/stages/domain_analysis.py
-      - src/domainlens/studies/domains/grid.py
-      - src/domainlens/corpora/tokenizer.py
-      - src/domainlens/corpora/tokens.py
-      - src/domainlens/training/bert
-      - src/domainlens/training/engine
-      - src/domainlens/activations
+      - src/domainlens/corpora
+      - src/domainlens/models
+      - src/domainlens/training
       - src/domainlens/similarity
-      - src/domainlens/studies/rows.py
-      - src/domainlens/studies/domains/behaviour.py
-      - src/domainlens/studies/domains/geometry.py
-      - src/domainlens/studies/domains/inspection.py
+      - src/domainlens/analysis/measuring
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/measuring
     outs:
       - data/domains/behaviour/${item.capacity}/${item.data}/${item.seed}
 
@@ -317,13 +305,10 @@ stages:
       - data/domains/read.json
       - data/domains/splits.json
       - models/domains
-      - src/domainlens/stages/tables.py
-      - src/domainlens/studies/tables.py
-      - src/domainlens/studies/rows.py
-      - src/domainlens/studies/verdicts.py
       - src/domainlens/similarity
+      - src/domainlens/analysis
       - src/domainlens/studies/domains/grid.py
-      - src/domainlens/studies/domains/claims.py
+      - src/domainlens/studies/domains/judging
     outs:
       - reports/domains/scores.csv: {cache: false}
       - reports/domains/losses.csv: {cache: false}
@@ -346,32 +331,28 @@ stages:
       - reports/domains/test_losses.csv
       - reports/domains/claims.json
       - reports/domains/details
-      - src/domainlens/stages/pages.py
-      - src/domainlens/reporting/domain_section.py
-      - src/domainlens/reporting/domain_figures.py
-      - src/domainlens/reporting/drawing.py
-      - src/domainlens/studies/domains/grid.py
-      - src/domainlens/studies/tables.py
-      - src/domainlens/studies/rows.py
       - src/domainlens/similarity
-      - src/domainlens/reporting/page.py
-      - src/domainlens/reporting/page.html.jinja
+      - src/domainlens/analysis
+      - src/domainlens/reporting
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/judging
+      - src/domainlens/studies/domains/report
     outs:
       - reports/domains/figures
       - reports/domains/section.json
       - reports/domains/index.html
+  # <<< domains
 
-  # ---- The structure study ----
+  # >>> structure
   structure_text:
     cmd: python src/domainlens/stages structure_text
     params:
       - structure.text
     deps:
       - ${structure.path}
-      - src/domainlens/stages/structure_data.py
+      - src/domainlens/corpora
       - src/domainlens/studies/structure/grid.py
-      - src/domainlens/corpora/readers
-      - src/domainlens/corpora/tagged
+      - src/domainlens/studies/structure/data.py
     outs:
       - data/structure/text
       - data/structure/shared.safetensors
@@ -389,10 +370,9 @@ stages:
       - ${structure.path}
       - data/structure/vocabulary.json
       - data/structure/articles.json
-      - src/domainlens/stages/structure_data.py
+      - src/domainlens/corpora
       - src/domainlens/studies/structure/grid.py
-      - src/domainlens/corpora/readers
-      - src/domainlens/corpora/tagged
+      - src/domainlens/studies/structure/data.py
     outs:
       - data/structure/tags
       - data/structure/tags.json
@@ -409,12 +389,11 @@ stages:
     deps:
       - data/structure/text
       - data/structure/vocabulary.json
-      - src/domainlens/stages/structure_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/structure/grid.py
-      - src/domainlens/corpora/tagged/stream.py
-      - src/domainlens/corpora/tagged/sentences.py
-      - src/domainlens/training/lstm
-      - src/domainlens/training/engine
+      - src/domainlens/studies/structure/training.py
     outs:
       - models/structure/${item.seed}/${item.kind}
 
@@ -430,12 +409,11 @@ stages:
     deps:
       - data/structure/tags/${item.task}
       - data/structure/vocabulary.json
-      - src/domainlens/stages/structure_training.py
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
       - src/domainlens/studies/structure/grid.py
-      - src/domainlens/corpora/tagged/stream.py
-      - src/domainlens/corpora/tagged/sentences.py
-      - src/domainlens/training/lstm
-      - src/domainlens/training/engine
+      - src/domainlens/studies/structure/training.py
     outs:
       - models/structure/${item.seed}/tagger_${item.task}
       - models/structure/${item.seed}/shuffled_${item.task}
@@ -446,6 +424,7 @@ stages:
     cmd: python src/domainlens/stages structure_scores ${item.seed}
     params:
       - structure.scores
+      - structure.model
       - structure.tasks
       - structure.language_model
     deps:
@@ -453,17 +432,13 @@ stages:
       - data/structure/shared.safetensors
       - data/structure/text
       - data/structure/tags
-      - src/domainlens/stages/structure_analysis.py
-      - src/domainlens/studies/structure/grid.py
-      - src/domainlens/corpora/tagged/stream.py
-      - src/domainlens/corpora/tagged/sentences.py
-      - src/domainlens/training/lstm
-      - src/domainlens/training/engine
-      - src/domainlens/activations
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models
+      - src/domainlens/training
       - src/domainlens/similarity
-      - src/domainlens/studies/rows.py
-      - src/domainlens/studies/structure/pairs.py
-      - src/domainlens/studies/scoring.py
+      - src/domainlens/analysis/measuring
+      - src/domainlens/studies/structure/grid.py
+      - src/domainlens/studies/structure/measuring
     outs:
       - data/structure/scores/${item.seed}
 
@@ -474,21 +449,18 @@ stages:
     cmd: python src/domainlens/stages probes ${item.seed} ${item.task}
     params:
       - structure.probes
+      - structure.model
       - structure.language_model
     deps:
       - models/structure/${item.seed}/lm
       - data/structure/tags/${item.task}
-      - src/domainlens/stages/structure_analysis.py
-      - src/domainlens/studies/structure/grid.py
-      - src/domainlens/corpora/tagged/stream.py
-      - src/domainlens/corpora/tagged/sentences.py
-      - src/domainlens/training/lstm
-      - src/domainlens/training/engine
-      - src/domainlens/activations
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models
+      - src/domainlens/training
       - src/domainlens/similarity
-      - src/domainlens/studies/rows.py
-      - src/domainlens/studies/structure/pairs.py
-      - src/domainlens/studies/structure/probes.py
+      - src/domainlens/analysis/measuring
+      - src/domainlens/studies/structure/grid.py
+      - src/domainlens/studies/structure/measuring
     outs:
       - data/structure/probes/${item.seed}/${item.task}.parquet
 
@@ -502,14 +474,10 @@ stages:
       - data/structure/text.json
       - data/structure/tags.json
       - models/structure
-      - src/domainlens/stages/tables.py
-      - src/domainlens/studies/tables.py
-      - src/domainlens/studies/rows.py
-      - src/domainlens/studies/verdicts.py
       - src/domainlens/similarity
+      - src/domainlens/analysis
       - src/domainlens/studies/structure/grid.py
-      - src/domainlens/studies/structure/claims.py
-      - src/domainlens/studies/structure/settling.py
+      - src/domainlens/studies/structure/judging
     outs:
       - reports/structure/scores.csv: {cache: false}
       - reports/structure/losses.csv: {cache: false}
@@ -532,32 +500,30 @@ stages:
       - reports/structure/test_losses.csv
       - reports/structure/claims.json
       - reports/structure/details
-      - src/domainlens/stages/pages.py
-      - src/domainlens/reporting/structure_section.py
-      - src/domainlens/reporting/structure_figures.py
-      - src/domainlens/reporting/drawing.py
-      - src/domainlens/studies/structure/grid.py
-      - src/domainlens/studies/tables.py
-      - src/domainlens/studies/rows.py
       - src/domainlens/similarity
-      - src/domainlens/reporting/page.py
-      - src/domainlens/reporting/page.html.jinja
+      - src/domainlens/analysis
+      - src/domainlens/reporting
+      - src/domainlens/studies/structure/grid.py
+      - src/domainlens/studies/structure/report
     outs:
       - reports/structure/figures
       - reports/structure/section.json
       - reports/structure/index.html
+  # <<< structure
 
-  # ---- Both ----
   report:
     cmd: python src/domainlens/stages report
     deps:
+      # >>> domains
       - reports/domains/section.json
       - reports/domains/figures
+      # <<< domains
+      # >>> structure
       - reports/structure/section.json
       - reports/structure/figures
-      - src/domainlens/stages/pages.py
-      - src/domainlens/reporting/page.py
-      - src/domainlens/reporting/page.html.jinja
+      # <<< structure
+      - src/domainlens/reporting
+      - src/domainlens/stages/report.py
     outs:
       - reports/index.html
 
@@ -568,6 +534,7 @@ stages:
     always_changed: true
 
 plots:
+  # >>> domains
   - domain_scores:
       title: SVCCA of mixed against control, largest cell
       x: epoch
@@ -580,6 +547,8 @@ plots:
       y:
         reports/domains/plots/loss.csv: [mixed, control]
       y_label: loss
+  # <<< domains
+  # >>> structure
   - structure_scores:
       title: SVCCA against the final language model
       x: epoch
@@ -592,3 +561,4 @@ plots:
       y:
         reports/structure/plots/loss.csv: [val_loss, unigram_loss]
       y_label: loss
+  # <<< structure

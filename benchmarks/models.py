@@ -11,9 +11,10 @@ from measuring import Ratios, best_seconds
 from transformers import AutoModel, AutoTokenizer
 
 import domainlens as dl
-from domainlens.config import Columns
 from domainlens.corpora.overview import read_texts
-from domainlens.training.engine.operations import best_device, keep_freed_memory
+from domainlens.corpora.settings import Columns
+from domainlens.models.architectures.operations.allocator import keep_freed_memory
+from domainlens.models.architectures.operations.devices import best_device
 
 BATCH = 16
 

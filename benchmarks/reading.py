@@ -16,8 +16,8 @@ import pyarrow.json
 from isal import igzip
 from measuring import Ratios, best_seconds
 
-from domainlens.config import Columns
 from domainlens.corpora.overview import sample_path
+from domainlens.corpora.settings import Columns
 
 
 class Review(msgspec.Struct, gc=False):

@@ -22,17 +22,20 @@ from accelerate import Accelerator
 from measuring import Ratios, best_seconds
 from transformers import BertForMaskedLM
 
-from domainlens.config import Capacity, Columns, load_params
+from domainlens.corpora.encoded.tokens import Tokens
 from domainlens.corpora.encoding import encode
 from domainlens.corpora.overview import read_texts
 from domainlens.corpora.readers.corpus import read_corpus
+from domainlens.corpora.settings import Columns
 from domainlens.corpora.tokenizer import fetch_tokenizer, load_tokenizer
-from domainlens.corpora.tokens import Tokens
+from domainlens.models.architectures.configuration import from_stock, stock_config
+from domainlens.models.architectures.examples import Examples
+from domainlens.models.architectures.operations.allocator import keep_freed_memory
+from domainlens.models.architectures.operations.devices import best_device, compute_dtype
+from domainlens.models.architectures.settings import Capacity
+from domainlens.params import load_params
 from domainlens.studies.domains.untrained import BERT_BASE, TOKENIZER
-from domainlens.training.bert.examples import Examples
-from domainlens.training.bert.initial import from_stock, stock_config
-from domainlens.training.engine.loop import take_step
-from domainlens.training.engine.operations import best_device, compute_dtype, keep_freed_memory
+from domainlens.training.loop import take_step
 
 GPU = torch.cuda.is_available()
 BATCH = 128 if GPU else 16

@@ -1,62 +1,16 @@
 # Preset `extended`: more capacities, layers and seeds, and every control, on 2 cores.
 
-launcher:  # where training runs; changing it invalidates no stage
-  kind: local  # local, accelerate or slurm
-  processes: 1
-  options: []
-
 domains:
-  corpus:
-    source: newsgroups
-    path: data/corpus
-    files: []
-    read: {}
-    sample: 30000
-    seed: 0
-    domains:
-      computers:
-        label: Computers
-        match: [comp.graphics, comp.os.ms-windows.misc, comp.sys.ibm.pc.hardware, comp.sys.mac.hardware, comp.windows.x]
-      recreation:
-        label: Recreation
-        match: [rec.autos, rec.motorcycles, rec.sport.baseball, rec.sport.hockey]
-      science:
-        label: Science
-        match: [sci.crypt, sci.electronics, sci.med, sci.space]
-      politics:
-        label: Politics
-        match: [talk.politics.guns, talk.politics.mideast, talk.politics.misc]
-      religion:
-        label: Religion
-        match: [alt.atheism, soc.religion.christian, talk.religion.misc]
   split:
-    train: 20000
-    validation: 100
     test: 200
-    passage_words: 48
-    overlap_words: 13
-    placebo: false
-    seed: 0
-  words:
-    min_documents: 20
-    max_elsewhere: 10
-  tokenizer:
-    name: null
-    vocabulary: 2048
-    whole_words: 60
-    special_tokens: false
   max_pieces: 256
   model:
     layers: 4
-    heads: 2
-    max_length: 16
-    dropout: 0.0
-    init_scale: 0.07
   capacities:
     small: {width: 48, feed_forward: 96}
     medium: {width: 64, feed_forward: 128}
     large: {width: 80, feed_forward: 160}
-  data_sizes:  # training documents per domain
+  data_sizes:
     less: 290
     more: 520
   seeds:
@@ -64,76 +18,9 @@ domains:
     s2: {init: 2, order: 102}
   training:
     epochs: 12
-    patience: 3
     checkpoints: [0, 1, 3, 7, 12]
-    batch_size: 96
     first_lengths: [4, 4, 4, 4, 8, 8, 8]
-    mask_share: 0.35
-    learning_rate: 8.0e-3
-    warmup_share: 0.5
-    adam_beta2: 0.98
-    weight_decay: 0.1
-    clip: 1.0
-    precision: auto
-  controls:  # the cells that get the controls which need more training
-    other_seed: {capacities: [small], data_sizes: [less]}
-    ceiling: {capacities: [small], data_sizes: [less]}
+  controls:
     size_matched: {capacities: [small], data_sizes: [less]}
-  reading:
-    mask_share: 0.0
-    special_tokens: false
-  activations:
-    layers: [0, -1]
-    dtype: float32
   scores:
-    keep: 0.99
-    measures: [svcca, pwcca, cka, procrustes]
     epoch_measures: [svcca]
-
-structure:
-  path: data/tagged
-  text:
-    format: wikipedia_sample
-    files: []
-    drop_below: 0
-    unknown_below: 10
-    longest_articles: 100
-    shared_test_tokens: 30000
-    seed: 0
-  tagger: textblob
-  tasks:
-    upos: {label: Universal POS, kind: syntax, tags: upos}
-    penn: {label: Penn POS, kind: syntax, tags: penn}
-    coarse: {label: Coarse semantic, kind: semantics, tags: coarse}
-    fine: {label: Fine semantic, kind: semantics, tags: fine}
-    document: {label: Document, kind: topic, tags: document}
-  model:
-    width: 96
-    dropout: 0.2
-  seeds:
-    s1: {init: 1, order: 101}
-  language_model:
-    epochs: 8
-    batch_size: 40
-    steps: 35
-    learning_rate: 20.0
-    cut: 4.0
-    clip: 0.25
-    within_first_epoch: [0.1, 0.25, 0.5]
-    precision: auto
-  taggers:
-    epochs: 6
-    batch_size: 20
-    steps: 35
-    learning_rate: 20.0
-    cut: 4.0
-    clip: 0.25
-    precision: auto
-  scores:
-    keep: 0.99
-    measures: [svcca, pwcca, cka, procrustes]
-    epoch_measures: [svcca]
-  probes:
-    train_tokens: 16000
-    test_tokens: 10000
-    epochs: 4

@@ -2,37 +2,22 @@
 # supply data/corpus/categories.csv with the columns url and category. If a domain is too small
 # for these sizes, the split stage says how many documents it has.
 
-launcher:  # where training runs; changing it invalidates no stage
-  kind: local  # local, accelerate or slurm
-  processes: 1
-  options: []
-
 domains:
   corpus:
     source: files
-    path: data/corpus
     files:
       - {url: https://wikisum.s3.amazonaws.com/WikiSumDataset.zip}
     read: {text: [article, summary], mapping: {file: categories.csv, key: url, domain: category}}
-    sample: 30000
-    seed: 0
-    domains:
+    domains: !replace
       education: {label: Education}
       food: {label: Food}
       health: {label: Health}
       home: {label: Home}
       pets: {label: Pets}
   split:
-    train: 20000
     validation: 200
     test: 250
     passage_words: 512
-    overlap_words: 13
-    placebo: false
-    seed: 0
-  words:
-    min_documents: 20
-    max_elsewhere: 10
   tokenizer:
     name: google-bert/bert-base-uncased
     vocabulary: 30522
@@ -45,19 +30,17 @@ domains:
     max_length: 512
     dropout: 0.1
     init_scale: 0.02
-  capacities:
+  capacities: !replace
     c10: {width: 72, feed_forward: 3072}
     c25: {width: 192, feed_forward: 3072}
     c50: {width: 384, feed_forward: 3072}
     c75: {width: 576, feed_forward: 3072}
     c100: {width: 768, feed_forward: 3072}
-  data_sizes:  # training documents per domain
+  data_sizes: !replace
     d10: 100
     d50: 500
     d100: 1000
     d200: 2000
-  seeds:
-    s1: {init: 1, order: 101}
   training:
     epochs: 500
     patience: 20
@@ -70,66 +53,10 @@ domains:
     adam_beta2: 0.999
     weight_decay: 0.0
     clip: null
-    precision: auto
-  controls:  # the cells that get the controls which need more training
+  controls:
     other_seed: {capacities: [c100], data_sizes: [d100]}
     ceiling: {capacities: [c100], data_sizes: [d100]}
-    size_matched: {capacities: [], data_sizes: []}
-  reading:
-    mask_share: 0.0
-    special_tokens: false
   activations:
-    layers: [0, -1]
     dtype: float16
   scores:
-    keep: 0.99
-    measures: [svcca, pwcca, cka, procrustes]
     epoch_measures: [svcca]
-
-structure:
-  path: data/tagged
-  text:
-    format: wikipedia_sample
-    files: []
-    drop_below: 0
-    unknown_below: 10
-    longest_articles: 100
-    shared_test_tokens: 30000
-    seed: 0
-  tagger: textblob
-  tasks:
-    upos: {label: Universal POS, kind: syntax, tags: upos}
-    penn: {label: Penn POS, kind: syntax, tags: penn}
-    coarse: {label: Coarse semantic, kind: semantics, tags: coarse}
-    fine: {label: Fine semantic, kind: semantics, tags: fine}
-    document: {label: Document, kind: topic, tags: document}
-  model:
-    width: 96
-    dropout: 0.2
-  seeds:
-    s1: {init: 1, order: 101}
-  language_model:
-    epochs: 8
-    batch_size: 40
-    steps: 35
-    learning_rate: 20.0
-    cut: 4.0
-    clip: 0.25
-    within_first_epoch: [0.1, 0.25, 0.5]
-    precision: auto
-  taggers:
-    epochs: 6
-    batch_size: 20
-    steps: 35
-    learning_rate: 20.0
-    cut: 4.0
-    clip: 0.25
-    precision: auto
-  scores:
-    keep: 0.99
-    measures: [svcca, pwcca, cka, procrustes]
-    epoch_measures: [svcca]
-  probes:
-    train_tokens: 16000
-    test_tokens: 10000
-    epochs: 4

@@ -13,7 +13,8 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from domainlens.cli import app
-from domainlens.config import read_yaml
+from domainlens.pipeline.presets import preset_text
+from domainlens.settings import parse_yaml, read_yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = {
@@ -49,7 +50,7 @@ def changed(values, changes):
 
 
 def smoke(changes=None):
-    return changed(read_yaml(ROOT / "presets/smoke.yaml"), changes or {})
+    return changed(parse_yaml(preset_text("smoke")), changes or {})
 
 
 class Study:

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from transformers import AutoModelForMaskedLM, BertForMaskedLM
 
 from domainlens import config
-from domainlens.corpora.tokens import Tokens
-from domainlens.training.bert.attention import attend_flash
-from domainlens.training.bert.examples import Examples
-from domainlens.training.bert.initial import from_stock, pretrained_bert, stock_config
-from domainlens.training.bert.model import Bert
-from domainlens.training.engine.operations import Dropout
+from domainlens.corpora.encoded.tokens import Tokens
+from domainlens.models.architectures.bert import Bert
+from domainlens.models.architectures.configuration import from_stock, pretrained_bert, stock_config
+from domainlens.models.architectures.examples import Examples
+from domainlens.models.architectures.operations.attention import attend_flash
+from domainlens.models.architectures.operations.dropout import Dropout
 
 CPU = torch.device("cpu")
 LENGTHS = [190, 150, 149, 60, 60, 31, 30, 8, 3, 1]

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from helpers import command_json
 
-from domainlens.studies.domains.claims import domain_claims
-from domainlens.studies.domains.geometry import separation
-from domainlens.studies.rows import BLOCK_COLUMNS, block_mean
-from domainlens.studies.structure.claims import structure_claims
-from domainlens.studies.structure.settling import settling
-from domainlens.studies.verdicts import claim, part, unless_unlearned
+from domainlens.analysis.judging.verdicts import claim, part, unless_unlearned
+from domainlens.analysis.measuring.replicates import BLOCK_COLUMNS, block_mean
+from domainlens.studies.domains.judging.claims import domain_claims
+from domainlens.studies.domains.measuring.geometry import separation
+from domainlens.studies.structure.judging.claims import structure_claims
+from domainlens.studies.structure.judging.settling import settling
 
 CAPACITIES, SIZES = ["c0", "c1", "c2"], ["d0", "d1"]
 GRID = {"domain": list("abcde"), "seed": ["s"], "capacity": CAPACITIES, "data": SIZES}

@@ -6,7 +6,7 @@ from helpers import command, command_json
 from oracles import ORACLES, related
 from safetensors.torch import save_file
 
-from domainlens.activations.store import store
+from domainlens.analysis.measuring.activations import store
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 from helpers import ROOT, command, smoke
 
-from domainlens.config import check_params, load_params
+from domainlens.params import check_params, load_params
 from domainlens.pipeline.presets import presets
 from domainlens.studies.domains.grid import cells, models
 

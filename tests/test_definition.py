@@ -6,7 +6,7 @@ import re
 import pytest
 from helpers import ROOT
 
-from domainlens.config import read_yaml
+from domainlens.settings import read_yaml
 from domainlens.stages.runner import MODULE_OF
 
 STAGES = read_yaml(ROOT / "dvc.yaml")["stages"]

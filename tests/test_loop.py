@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
+from domainlens.training.engine import loop
 from helpers import smoke
 from test_bert import stock_model, text
 
-from domainlens.activations.lstm import read_lstm, row_index
-from domainlens.config import check_params
-from domainlens.corpora.tagged.stream import Stream
-from domainlens.training.bert.initial import from_stock
-from domainlens.training.bert.task import MaskedLanguageModelling
-from domainlens.training.engine import loop
-from domainlens.training.lstm.model import Lstm
-from domainlens.training.lstm.task import NextPrediction
+from domainlens.corpora.encoded.stream import Stream
+from domainlens.models.architectures.configuration import from_stock
+from domainlens.models.architectures.lstm import Lstm
+from domainlens.models.checkpoints.streams import read_lstm, row_index
+from domainlens.params import check_params
+from domainlens.training.language_modelling import MaskedLanguageModelling
+from domainlens.training.streams import NextPrediction
 
 PARAMS = check_params(smoke())
 WORKER = loop.Worker(torch.device("cpu"))

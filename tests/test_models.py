@@ -7,9 +7,9 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModel, AutoTokenizer, BertConfig, GPT2Config, PreTrainedTokenizerFast
 
 import domainlens as dl
-from domainlens.activations.pretrained import Reader, align
 from domainlens.corpora.readers.synthetic import synthetic_documents
 from domainlens.corpora.tokenizer import train_tokenizer
+from domainlens.models.checkpoints.alignment import Reader, align
 
 TEXTS = {
     topic: [

@@ -7,12 +7,12 @@ import sys
 
 import numpy as np
 import pytest
+from domainlens.pipeline.changes import changed_stages
 from dvc.repo import Repo, lock_repo
 from helpers import command_json
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from domainlens.activations.store import read_index
-from domainlens.pipeline.changes import changed_stages
+from domainlens.analysis.measuring.activations import read_index
 
 MIXED = "mixed small less s1"
 CELL = "small/less/s1"

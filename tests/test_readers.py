@@ -10,12 +10,13 @@ from helpers import command, command_json, smoke
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domainlens.config import Columns, check_params
 from domainlens.corpora.overview import read_texts
 from domainlens.corpora.readers import sources
 from domainlens.corpora.readers.corpus import read_corpus
 from domainlens.corpora.readers.documents import Batch
 from domainlens.corpora.readers.sample import sample_corpus
+from domainlens.corpora.settings import Columns
+from domainlens.params import check_params
 
 ROWS = [
     ['She said "no", twice', "NA"],

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from domainlens.config import Split, Words
 from domainlens.corpora.encoding import encode
 from domainlens.corpora.readers.synthetic import synthetic_documents
+from domainlens.corpora.settings import Split, Words
 from domainlens.corpora.splits import split_corpus
 from domainlens.corpora.tokenizer import load_tokenizer, train_tokenizer
 from domainlens.corpora.words import count_words, word_classes, words_of
-from domainlens.studies.domains.subsets import word_subsets
+from domainlens.studies.domains.measuring.subsets import word_subsets
 
 SPLIT = Split(
     train=99, validation=8, test=8, passage_words=8, overlap_words=4, placebo=False, seed=0

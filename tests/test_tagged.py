@@ -7,11 +7,11 @@ import conllu
 import pytest
 from helpers import smoke
 
-from domainlens.config import check_params
 from domainlens.corpora.tagged.articles import read_articles
 from domainlens.corpora.tagged.automatic import tag_sentences
 from domainlens.corpora.tagged.gold import read_gold
 from domainlens.corpora.tagged.text import prepare_text
+from domainlens.params import check_params
 
 TEXT = check_params(smoke()).structure.text
 DUMP = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/">

@@ -12,8 +12,8 @@ import pytest
 import requests
 from helpers import ROOT, Study, command
 
-from domainlens.config import load_params
 from domainlens.corpora.readers.synthetic import synthetic_documents
+from domainlens.params import load_params
 
 NAMES = ["Home & Kitchen", "<img src=x onerror=alert(1)> $(touch no) $\\x{$", "007"]
 

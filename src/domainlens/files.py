@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -54,3 +56,10 @@ def file_sha256(path: Path) -> str:
 def fingerprint(*values: Any) -> str:
     """A short, stable key for JSON-like values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def keep_copy(path: Path) -> Path:
+    """Copy a file to the first free name of NAME.1, NAME.2 and so on."""
+    copy = next(copy for n in count(1) if not (copy := Path(f"{path}.{n}")).exists())
+    shutil.copyfile(path, copy)
+    return copy

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 from tokenizers import Tokenizer
 
-from domainlens.corpora.tokens import Tokens
+from domainlens.corpora.encoded.tokens import Tokens
 from domainlens.corpora.words import WORD
 
 BATCH_DOCUMENTS = 1000
@@ -15,7 +15,11 @@ CHARACTERS_PER_PIECE = 100
 
 
 def encode(
-    documents: list[list[str]], tokenizer: Tokenizer, mask: int, max_pieces: int, with_words: bool
+    documents: list[list[str]],
+    tokenizer: Tokenizer,
+    special_ids: dict[str, int],
+    max_pieces: int,
+    with_words: bool,
 ) -> tuple[Tokens, list[str]]:
     """The first `max_pieces` of each document and, if asked, the word that each piece is in."""
     ids, numbers, words = [], [], []
@@ -43,7 +47,7 @@ def encode(
         documents=np.array(numbers, np.int64),
         prefix=np.array(example.ids[: content[0]], np.int64),
         suffix=np.array(example.ids[content[-1] + 1 :], np.int64),
-        mask=np.array([mask]),
+        mask=np.array([special_ids["mask"]] if "mask" in special_ids else [], np.int64),
         ordinary=np.setdiff1d(np.arange(tokenizer.get_vocab_size()), special),
     )
     return tokens, words

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from domainlens.config import Columns, Words
 from domainlens.corpora.readers.documents import corpus_sources, read_sources
 from domainlens.corpora.readers.sample import CorpusSample, sample_corpus
+from domainlens.corpora.settings import Columns, Words
 from domainlens.corpora.words import count_words, word_classes
 
 SAMPLE = 10_000

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from domainlens.config import Split
+from domainlens.corpora.settings import Split
 from domainlens.corpora.words import LETTER_WORD
 from domainlens.errors import InputError
 

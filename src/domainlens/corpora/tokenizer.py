@@ -1,6 +1,7 @@
 """The study's tokenizer: a named Hugging Face one, or WordPiece trained on training text."""
 
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from tokenizers.trainers import WordPieceTrainer
@@ -57,22 +58,34 @@ def _spaced(tokenizer: Tokenizer, letter: str) -> str:
     return str(tokenizer.normalizer.normalize_str(f"a{letter}"))
 
 
-def fetch_tokenizer(name: str, special_tokens: bool, folder: Path) -> None:
+def named_tokenizer(name: str) -> Any:
+    """From a folder, `NAME` or `NAME@REVISION`."""
     from transformers import AutoTokenizer
 
+    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     try:
-        named = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        named = AutoTokenizer.from_pretrained(
+            source, revision=revision or "main", trust_remote_code=False
+        )
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"could not load the tokenizer '{name}': {cause}") from None
-    if not named.mask_token or not named.is_fast:
-        raise InputError(f"'{name}' is no fast tokenizer with a mask token; choose a BERT-like one")
+    if not named.is_fast or len(named) <= len(named.all_special_ids):
+        raise InputError(f"'{name}' has no fast tokenizer; choose one that has a tokenizer.json")
+    return named
+
+
+def fetch_tokenizer(name: str, special_tokens: bool, folder: Path, needs_mask: bool = True) -> None:
+    named = named_tokenizer(name)
+    if needs_mask and not named.mask_token:
+        named.add_special_tokens({"mask_token": SPECIAL["mask_token"]})
     tokenizer = named.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.no_truncation()
     if not special_tokens:
         tokenizer.post_processor = processors.Sequence([])
-    _save(tokenizer, {key: getattr(named, key) for key in SPECIAL}, folder)
+    roles = [*SPECIAL, "bos_token", "eos_token"]
+    _save(tokenizer, {role: token for role in roles if (token := getattr(named, role))}, folder)
 
 
 def _save(tokenizer: Tokenizer, special: dict[str, str], folder: Path) -> None:
@@ -81,10 +94,15 @@ def _save(tokenizer: Tokenizer, special: dict[str, str], folder: Path) -> None:
     tokenizer.save(str(folder / "tokenizer.json"))
 
 
-def load_tokenizer(folder: Path) -> tuple[Tokenizer, int]:
-    """The tokenizer and its mask id."""
+def load_tokenizer(folder: Path) -> tuple[Tokenizer, dict[str, int]]:
+    """The tokenizer, and the ids of its special tokens by their role, such as `mask`."""
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     # A "[MASK]" in a user's text is text.
     tokenizer.encode_special_tokens = True
-    mask = read_json(folder / "tokenizer_config.json")["mask_token"]
-    return tokenizer, tokenizer.get_vocab()[mask]
+    numbers = tokenizer.get_vocab()
+    settings = read_json(folder / "tokenizer_config.json")
+    return tokenizer, {
+        role.removesuffix("_token"): numbers[token]
+        for role, token in settings.items()
+        if role.endswith("_token") and token
+    }

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from domainlens.config import Words
+from domainlens.corpora.settings import Words
 
 # Scripts without spaces count each ideograph as a word, as BERT does.
 _IDEOGRAPHS = "\u3400-\u9fff\uf900-\ufaff"

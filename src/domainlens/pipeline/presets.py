@@ -1,39 +1,77 @@
-"""Complete parameter files, and the other files that every study repository starts from."""
+"""Presets. `quick` is a whole params.yaml, and each of the others says how it differs."""
 
-import shutil
-from itertools import count
+import io
 from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
 
 from domainlens.errors import InputError
-from domainlens.files import write_text
-from domainlens.reporting.revisions import file_at
+from domainlens.files import keep_copy, write_text
+from domainlens.params import PARAMS, load_params
+from domainlens.pipeline.definition import match_studies, require_current_layout
+from domainlens.pipeline.template import TEMPLATE
+from domainlens.tracking.revisions import file_at
 
-PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries this repository's own files; an editable install reads them in place.
-TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
+BASE = "quick"
+# Mappings are merged key by key, unless they carry the first tag; the second removes a key.
+REPLACE, REMOVE = "!replace", "!remove"
 
 
-def presets() -> dict[str, str]:
-    files = sorted((TEMPLATE / "presets").glob("*.yaml"))
-    return {file.stem: file.read_text(encoding="utf-8") for file in files}
+def preset_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((TEMPLATE / "presets").glob("*.yaml"))}
+
+
+def editable(text: str) -> Any:
+    """YAML with its comments and layout."""
+    return YAML().load(text)
+
+
+def as_text(values: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 200
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(values, text)
+    return text.getvalue()
 
 
 def preset_text(name: str) -> str:
-    if name not in presets():
-        raise InputError(f"there is no preset '{name}'; choose from {', '.join(presets())}")
-    return presets()[name]
+    """The whole parameter file, under the preset's own opening comment."""
+    files = preset_files()
+    if name not in files:
+        raise InputError(f"there is no preset '{name}'; choose from {', '.join(files)}")
+    own = files[name].read_text(encoding="utf-8")
+    if name == BASE:
+        return own
+    comment, _, overlay = own.partition("\n\n")
+    values = editable(files[BASE].read_text(encoding="utf-8").partition("\n\n")[2])
+    _lay_over(values, editable(overlay))
+    return f"{comment}\n\n{as_text(values)}"
+
+
+def _lay_over(values: Any, overlay: Any) -> None:
+    for key, value in overlay.items():
+        tag = str(getattr(value, "tag", ""))
+        if tag == REMOVE:
+            del values[key]
+        elif tag == REPLACE:
+            values[key] = editable(as_text(value).removeprefix(REPLACE))
+        elif isinstance(value, dict) and isinstance(values.get(key), dict):
+            _lay_over(values[key], value)
+        else:
+            values[key] = value
 
 
 def apply_preset(name: str) -> Path | None:
     """Returns the copy of the old file, if neither git nor a preset holds it."""
-    text, params, saved = preset_text(name), Path("params.yaml"), None
-    if not Path("dvc.yaml").exists():
-        raise InputError(
-            "there is no dvc.yaml here; go to a study repository, or `domainlens init`"
-        )
-    known = [file_at("HEAD", params.name), *map(str.encode, presets().values())]
-    if params.exists() and params.read_bytes() not in known:
-        saved = next(path for n in count(1) if not (path := Path(f"{params}.{n}")).exists())
-        shutil.copyfile(params, saved)
-    write_text(params, text)
+    text, saved = preset_text(name), None
+    require_current_layout()
+    known = [file_at("HEAD", PARAMS.name), *(preset_text(n).encode() for n in preset_files())]
+    if PARAMS.exists() and PARAMS.read_bytes() not in known:
+        saved = keep_copy(PARAMS)
+    write_text(PARAMS, text)
+    match_studies(load_params().studies)
     return saved

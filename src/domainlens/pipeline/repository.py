@@ -1,42 +1,36 @@
-"""A new study repository, with this project's own pipeline definition."""
+"""A new study repository. Run as a module, this is the stage that copies the installed code."""
 
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from domainlens.config import Columns
-from domainlens.errors import InputError
+from domainlens.errors import InputError, short_errors
 from domainlens.files import write_text
-from domainlens.pipeline.fitting import fit_to_corpus
-from domainlens.pipeline.presets import PACKAGE, TEMPLATE, preset_text
-from domainlens.reporting.revisions import git
+from domainlens.params import check_params
+from domainlens.pipeline.definition import require_current_layout
+from domainlens.pipeline.presets import as_text, editable, preset_text
+from domainlens.pipeline.template import PACKAGE, template_files
+from domainlens.settings import parse_yaml
+from domainlens.tracking.revisions import git
 
-SHARED_FILES = ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config")
-OWN_FOLDERS = ("data/corpus", "data/tagged", "models/pretrained")
-CODE_STAGE = """\
-# The stages in ../dvc.yaml depend on src/domainlens. Here that is a copy of the installed package,
-# so that an upgrade reruns exactly the stages whose code it changes.
-stages:
-  code:
-    cmd: python -P -m domainlens.pipeline.repository domainlens
-    always_changed: true
-    outs:
-      - domainlens
-"""
+# Changes a preset's values in place, and returns remarks for the user.
+Adapt = Callable[[Any], list[str]]
 
 
-def create(folder: Path, preset: str, corpus: Path | None, read: Columns) -> str:
+def create(folder: Path, preset: str, adapt: Adapt | None = None) -> str:
     """Returns what to tell the user."""
-    files = {name: (TEMPLATE / name).read_text(encoding="utf-8") for name in SHARED_FILES}
-    files |= {"params.yaml": preset_text(preset), "src/dvc.yaml": CODE_STAGE}
-    files |= {"src/.gitignore": "/domainlens\n"} | {f"{name}/.gitkeep": "" for name in OWN_FOLDERS}
-    if taken := [name for name in [*files, "src/domainlens"] if (folder / name).exists()]:
+    names = [*template_files(()), "params.yaml", "src/domainlens"]
+    if taken := [name for name in names if (folder / name).exists()]:
         raise InputError(f"{folder} already has {', '.join(taken)}; choose another folder")
     if not shutil.which("git"):
         raise InputError("git is not on PATH; install it")
-    remarks: list[str] = []
-    if corpus:
-        files["params.yaml"], remarks = fit_to_corpus(files["params.yaml"], corpus, folder, read)
+    params, remarks = preset_text(preset), list[str]()
+    if adapt:
+        remarks = adapt(values := editable(params))
+        params = as_text(values)
+    files = template_files(check_params(parse_yaml(params)).studies) | {"params.yaml": params}
     for name, text in files.items():
         write_text(folder / name, text)
     here = ("-C", str(folder))
@@ -52,5 +46,7 @@ def create(folder: Path, preset: str, corpus: Path | None, read: Columns) -> str
 
 
 if __name__ == "__main__":
+    with short_errors():
+        require_current_layout(Path("../dvc.yaml"))
     unneeded = shutil.ignore_patterns("__pycache__", "template")
     shutil.copytree(PACKAGE, sys.argv[1], ignore=unneeded, copy_function=shutil.copyfile)

@@ -6,7 +6,7 @@ import subprocess
 
 import psutil
 
-from domainlens.config import Launcher
+from domainlens.params import Launcher
 
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 SLURM_JOBS = 16

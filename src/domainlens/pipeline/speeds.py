@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from accelerate import Accelerator
 
-from domainlens.config import Capacity, DomainStudy, LstmTraining, StructureStudy
-from domainlens.corpora.tagged.stream import Stream
-from domainlens.corpora.tokens import Tokens
+from domainlens.corpora.encoded.stream import Stream
+from domainlens.corpora.encoded.tokens import Tokens
+from domainlens.models.architectures.configuration import Vocabulary, random_network, stock_config
+from domainlens.models.architectures.settings import Capacity, Shape
+from domainlens.models.architectures.windowed import StreamNetwork
 from domainlens.similarity import Moments, svcca
-from domainlens.training.bert.initial import random_bert, stock_config
-from domainlens.training.bert.task import MaskedLanguageModelling
-from domainlens.training.engine.loop import Task, take_step
-from domainlens.training.engine.processes import worker_of
-from domainlens.training.lstm.model import Lstm
-from domainlens.training.lstm.task import NextPrediction
+from domainlens.training.language_modelling import LanguageModelling
+from domainlens.training.loop import Task, take_step
+from domainlens.training.optimizers import set_rate
+from domainlens.training.processes import worker_of
+from domainlens.training.settings import PassageTraining, StreamTraining
+from domainlens.training.streams import NextPrediction
 
 MEASURED_SECONDS = 0.2
 # A CPU is no faster per token on a larger batch, and one of the paper's takes it a minute.
@@ -40,43 +42,41 @@ def _seconds(work: Callable[[], Any]) -> float:
 
 
 def _speed(task: Task, tokens: int, accelerator: Accelerator) -> Speed:
-    optimizer, (batch, targets) = task.optimizer(), next(task.batches(task.schedule.epochs, 0))
-    optimizer.param_groups[0]["lr"] = 0
+    optimizers, (batch, targets) = task.optimizers(), next(task.batches(task.schedule.epochs, 0))
+    set_rate(optimizers, 0)
     weights = list(task.model.parameters())
 
     def step() -> None:
-        take_step(task.model, batch, targets, optimizer, accelerator, task.schedule.clip)
+        take_step(task.model, batch, targets, optimizers, accelerator, task.schedule.clip)
         weights[0].detach().flatten()[0].item()  # waits for a GPU
 
     return Speed(_seconds(step) / tokens, sum(weight.numel() for weight in weights))
 
 
-def bert_speed(
-    study: DomainStudy, capacity: Capacity, vocabulary: int, pieces: float, accelerator: Accelerator
+def passage_speed(
+    shape: Shape,
+    capacity: Capacity,
+    settings: PassageTraining,
+    vocabulary: int,
+    pieces: float,
+    accelerator: Accelerator,
 ) -> Speed:
-    length, count = max(2, min(round(pieces), study.model.max_length)), study.training.batch_size
-    count = (
-        min(count, max(1, CPU_STEP_TOKENS // length)) if accelerator.device.type == "cpu" else count
-    )
+    """`pieces` is the mean length of a document."""
+    length, count = max(2, min(round(pieces), shape.max_length)), settings.batch_size
+    if accelerator.device.type == "cpu":
+        count = min(count, max(1, CPU_STEP_TOKENS // length))
     ids, none = np.random.default_rng(0).integers(vocabulary, size=count * length), np.zeros(0, int)
     text = Tokens(ids, np.full(count, length), np.arange(count), none, none, ids[:1], ids)
-    model = random_bert(stock_config(study.model, capacity, vocabulary), 0)
-    worker, longest = worker_of(accelerator), study.model.max_length
-    task = MaskedLanguageModelling(model, text, [text], study.training, longest, 0, worker)
+    model = random_network(stock_config(shape, capacity, Vocabulary(vocabulary)), 0)
+    worker = worker_of(accelerator)
+    task = LanguageModelling(model, text, [text], settings, shape.max_length, 0, worker)
     return _speed(task, len(ids), accelerator)
 
 
-def lstm_speed(
-    study: StructureStudy,
-    settings: LstmTraining,
-    sizes: tuple[int, int, int],
-    accelerator: Accelerator,
-) -> Speed:
-    """`sizes` are the vocabulary, the classes and the layers."""
-    (vocabulary, classes, layers), tokens = sizes, settings.batch_size * settings.steps
-    ids = np.random.default_rng(0).integers(classes, size=tokens + 1, dtype=np.int32)
-    model = Lstm(vocabulary, classes, study.model.width, layers, study.model.dropout)
-    text = Stream(ids % vocabulary, ids, ids)
+def stream_speed(model: StreamNetwork, settings: StreamTraining, accelerator: Accelerator) -> Speed:
+    tokens = settings.batch_size * settings.steps
+    ids = np.arange(tokens + 1, dtype=np.int32) % 2
+    text = Stream(ids, ids, ids)
     task = NextPrediction(model, text, text, settings, 0, worker_of(accelerator), False)
     return _speed(task, tokens, accelerator)
 

@@ -1,1 +1,1 @@
-"""Figures, pages and the MLflow mirror. All of them read tables, never a model."""
+"""Drawing, and the page. Nothing here knows a study."""

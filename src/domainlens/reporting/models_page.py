@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from domainlens.reporting.domain_figures import MEASURE_NAMES
+from domainlens.analysis.judging.tidy import write_table
+from domainlens.analysis.measuring.measures import MEASURES
 from domainlens.reporting.drawing import GREY, curve, drawn, heat_map, panels, short, style, where
 from domainlens.reporting.page import Section, table_block, write_page
-from domainlens.studies.tables import write_table
 
 if TYPE_CHECKING:
-    from domainlens.studies.pretrained import ModelComparison
+    from domainlens.analysis.two_models import ModelComparison
 
 VALUES = {
     "score": "in-sample",
@@ -19,8 +19,9 @@ VALUES = {
 
 
 def write_models_page(found: "ModelComparison", a: str, b: str, folder: Path) -> Path:
-    figure, axes = panels(list(MEASURE_NAMES.values()), f"Layer of {a}", "Score")
-    for panel, measure in zip(axes, MEASURE_NAMES, strict=True):
+    measures = found.scores["measure"].unique()
+    figure, axes = panels([MEASURES[name].label for name in measures], f"Layer of {a}", "Score")
+    for panel, measure in zip(axes, measures, strict=True):
         rows = where(found.scores, measure=measure)
         for number, (value, label) in enumerate(VALUES.items()):
             curve(panel, rows, "layer", value, value == "held_out", label=label, **style(number))

@@ -1,14 +1,14 @@
 """Self-contained HTML pages. Jinja escapes every value, so corpus text stays text."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from domainlens.files import write_text
+from domainlens.files import write_json, write_text
 
 Block = dict[str, Any]
 
@@ -57,3 +57,9 @@ def write_page(path: Path, title: str, sections: list[Section], diff_link: str =
     pages.filters["embed"] = lambda image: base64.b64encode(Path(image).read_bytes()).decode()
     template = pages.get_template("page.html.jinja")
     write_text(path, template.render(title=title, sections=sections, diff_link=diff_link))
+
+
+def publish_section(folder: Path, section: Section) -> None:
+    """A study's own page, and its part of the page that shows all studies."""
+    write_json(folder / "section.json", asdict(section))
+    write_page(folder / "index.html", section.title, [section], "../diff.html")

@@ -1,1 +1,1 @@
-"""The commands of dvc.yaml: one function per stage, named as the stage is."""
+"""What every stage of dvc.yaml does around its study's function, and the shared stages."""

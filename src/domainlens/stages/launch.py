@@ -6,18 +6,19 @@ import subprocess
 import sys
 import tempfile
 
-from domainlens.config import Launcher
 from domainlens.errors import InputError
 from domainlens.files import scratch
+from domainlens.params import Launcher
+from domainlens.studies.study import Work
 
 
-def launch(launcher: Launcher, module: str) -> bool:
+def launch(launcher: Launcher, work: Work) -> bool:
     """Run this very command under the launcher, unless it should run here."""
     launched = os.environ.get("DOMAINLENS_LAUNCHED")
     if "RANK" in os.environ or launched == "accelerate":
         return False
-    training = module.endswith("_training")
-    if launcher.kind == "slurm" and not launched and (training or module.endswith("_analysis")):
+    training = work == "training"
+    if launcher.kind == "slurm" and not launched and work != "light":
         _slurm(launcher)
     elif launcher.kind != "local" and training and launcher.processes > 1:
         _accelerate(launcher.processes, launcher.options if launcher.kind == "accelerate" else [])

@@ -3,39 +3,44 @@
 import os
 from importlib import import_module
 
+from domainlens.errors import InputError
 from domainlens.stages.launch import launch
+from domainlens.stages.preflight import check_combinations
 from domainlens.stages.stage import Stage
+from domainlens.studies import known_studies
+from domainlens.studies.study import Stages
 
-# A stage imports its own module alone, which keeps its start short and its dependencies few.
-MODULES = {
-    "domain_data": ("download", "split", "tokenizer", "encode"),
-    "domain_init": ("init",),
-    "domain_training": (
-        "train_mixed",
-        "train_control",
-        "train_other_seed",
-        "train_ceiling",
-        "train_size_matched",
-    ),
-    "domain_analysis": ("activations", "scores", "behaviour"),
-    "structure_data": ("structure_text", "structure_tags"),
-    "structure_training": ("train_lm", "train_tagger"),
-    "structure_analysis": ("structure_scores", "probes"),
-    "tables": ("domain_tables", "structure_tables"),
-    "pages": ("domains", "structure", "report"),
-    "mirror": ("sync",),
-}
-MODULE_OF = {stage: module for module, stages in MODULES.items() for stage in stages}
+SHARED = tuple(Stages(f"domainlens.stages.{name}", (name,)) for name in ("report", "sync"))
+
+
+def known_stages() -> dict[str, tuple[str | None, Stages]]:
+    """Each stage's study, if it has one, and its code."""
+    groups = {None: SHARED} | {name: study.stages for name, study in known_studies().items()}
+    return {
+        name: (study, group)
+        for study, listed in groups.items()
+        for group in listed
+        for name in group.names
+    }
 
 
 def run_stage(name: str, *keys: str) -> None:
-    stage = Stage(name, keys)
-    module = MODULE_OF[name]
+    if name not in known_stages():
+        raise InputError(f"there is no stage '{name}'; run `domainlens upgrade` to renew dvc.yaml")
+    study, code = known_stages()[name]
+    stage = Stage(name, keys, study)
     try:
-        if not launch(stage.params.launcher, module):
-            getattr(import_module(f"domainlens.stages.{module}"), name)(stage, *keys)
+        check_combinations(stage.params)
+        if not launch(stage.params.launcher, code.work):
+            getattr(import_module(code.module), name)(stage, *keys)
         stage.check_unchanged()
     except BaseException:
         if os.environ.get("RANK", "0") == "0":
             stage.discard_outputs()
         raise
+
+
+def trains(address: str) -> bool:
+    """Whether a stage such as `train_mixed@small-less-s1` trains a model."""
+    found = known_stages().get(address.partition("@")[0])
+    return bool(found and found[1].work == "training")

@@ -2,35 +2,33 @@
 
 import re
 import shutil
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from domainlens.config import check_params, read_yaml
 from domainlens.errors import InputError
 from domainlens.files import file_sha256, fingerprint
+from domainlens.params import PARAMS, check_params
+from domainlens.settings import look_up, read_yaml
 
-PARAMS = Path("params.yaml")
 # Larger files are watched by size and time, since hashing them twice more would be slow.
 HASHED_BYTES = 1 << 20
 
 
-def look_up(values: Any, name: str) -> Any:
-    try:
-        return reduce(lambda section, key: section[key], name.split("."), values)
-    except KeyError:
-        raise InputError(f"params.yaml has no {name}; check the key") from None
-
-
 class Stage:
-    def __init__(self, name: str, keys: tuple[str, ...]) -> None:
-        self.name, self.keys = name, keys
+    def __init__(self, name: str, keys: tuple[str, ...], study: str | None) -> None:
+        self.name, self.keys, self.study = name, keys, study
         self._values = read_yaml(PARAMS)
         self.params = check_params(self._values)
         self._definition = read_yaml(Path("dvc.yaml"))["stages"][name]
         self._item = dict(zip(self._definition.get("matrix", ()), keys, strict=True))
         self.declared = self._declared(self._values)
         self._inputs = self._signatures()
+
+    @property
+    def settings(self) -> Any:
+        """The section of params.yaml that belongs to this stage's study."""
+        return look_up(self.params.studies, self.study or "")
 
     def _listed(self, *sections: str) -> list[str]:
         values = self._values | {"item": self._item}

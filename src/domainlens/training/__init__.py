@@ -1,1 +1,1 @@
-"""One training loop, and the BERT and LSTM tasks that plug into it."""
+"""One training loop, and the tasks that run on it."""

@@ -4,12 +4,12 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from domainlens.config import Corpus
 from domainlens.corpora.readers.documents import Batch, corpus_sources, read_sources, read_table
 from domainlens.corpora.readers.download import Package, fetch_package, locate
 from domainlens.corpora.readers.sample import CorpusSample, sample_corpus
 from domainlens.corpora.readers.synthetic import synthetic_documents
-from domainlens.corpora.readers.tables import BATCH_ROWS, Batches, Table
+from domainlens.corpora.readers.tabular import BATCH_ROWS, Batches, Table
+from domainlens.corpora.settings import Corpus
 from domainlens.errors import InputError
 
 NEWSGROUPS = Package(

@@ -9,15 +9,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from domainlens.config import Columns, KeyTable
 from domainlens.corpora.readers.sources import MAX_LINE_BYTES, Source, find_sources
-from domainlens.corpora.readers.tables import (
+from domainlens.corpora.readers.tabular import (
     BATCH_ROWS,
     TABLE_SUFFIXES,
     Table,
     open_table,
     plain,
 )
+from domainlens.corpora.settings import Columns, KeyTable
 from domainlens.errors import InputError
 
 # The first tier with a match decides; two matches in one tier are a question for the user.

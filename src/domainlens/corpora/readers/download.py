@@ -12,7 +12,7 @@ import urllib3
 from filelock import FileLock
 from tqdm import tqdm
 
-from domainlens.config import Download
+from domainlens.corpora.settings import Download
 from domainlens.errors import InputError
 from domainlens.files import file_sha256, fingerprint, scratch
 

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 
 import mwparserfromhell
 
-from domainlens.config import Text
 from domainlens.corpora.readers.download import Package, fetch_package, locate
 from domainlens.corpora.readers.sources import Source, find_sources
 from domainlens.corpora.readers.synthetic import synthetic_documents
+from domainlens.corpora.settings import Text
 from domainlens.corpora.tagged.sentences import sentences_of
 from domainlens.errors import InputError
 

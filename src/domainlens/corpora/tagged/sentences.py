@@ -3,8 +3,13 @@
 import random
 import re
 import zlib
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+import numpy as np
+
+from domainlens.corpora.encoded.stream import NO_LABEL, Stream
 
 SPLITS = ("train", "validation", "test")
 RUN_SENTENCES = 4
@@ -40,3 +45,20 @@ def in_mixed_runs(sentences: list[Sentence], seed: int) -> list[Sentence]:
     starts = list(range(0, len(sentences), RUN_SENTENCES))
     random.Random(seed).shuffle(starts)
     return [sentence for start in starts for sentence in sentences[start : start + RUN_SENTENCES]]
+
+
+def stream_of(
+    sentences: Iterable[Sentence], vocabulary: list[str], tags: list[str] | None = None
+) -> Stream:
+    """Lower-case words, with an untagged end mark after each sentence."""
+    known = {word: number for number, word in enumerate(vocabulary)}
+    classes = {tag: number for number, tag in enumerate(tags or ())}
+    ids, labels, documents = array("i"), array("i"), array("i")
+    numbers: dict[str, int] = {}
+    for sentence in sentences:
+        ids.extend([known.get(w.lower(), known[UNKNOWN]) for w in [*sentence.words, END]])
+        number = numbers.setdefault(sentence.document, len(numbers))
+        documents.extend([number] * (len(sentence.words) + 1))
+        if tags:
+            labels.extend([*map(classes.__getitem__, sentence.tags), NO_LABEL])
+    return Stream(*(np.asarray(a, np.int32) for a in (ids, labels if tags else ids, documents)))

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from domainlens.config import Download, Task
 from domainlens.corpora.readers.download import locate
+from domainlens.corpora.settings import Download, Task
 from domainlens.corpora.tagged.automatic import SPACY_MODEL, Tagged, tag_sentences
 from domainlens.corpora.tagged.gold import read_gold
 from domainlens.corpora.tagged.sentences import Sentence

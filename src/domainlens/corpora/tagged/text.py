@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from domainlens.config import Text
+from domainlens.corpora.encoded.stream import Stream
+from domainlens.corpora.settings import Text
 from domainlens.corpora.tagged.articles import Article
-from domainlens.corpora.tagged.sentences import END, SPLITS, UNKNOWN, Sentence, split_of
-from domainlens.corpora.tagged.stream import Stream
+from domainlens.corpora.tagged.sentences import END, SPLITS, UNKNOWN, Sentence, split_of, stream_of
 from domainlens.errors import InputError
 from domainlens.files import scratch
 
@@ -52,14 +52,14 @@ def prepare_text(articles: Iterable[Article], settings: Text) -> PreparedText:
         frequent = (w for w, count in in_training.most_common() if count >= settings.unknown_below)
         vocabulary = list(dict.fromkeys([END, UNKNOWN, *frequent]))
         streams = {
-            name: Stream.of((s for split, s in kept() if split == name), vocabulary)
+            name: stream_of((s for split, s in kept() if split == name), vocabulary)
             for name in SPLITS
         }
         chosen = set(heapq.nlargest(settings.longest_articles, lengths, key=lengths.__getitem__))
         longest = [(split, s) for split, s in kept() if s.document in chosen]
 
     test = [sentence for split, sentence in longest if split == "test"]
-    streams["shared"] = Stream.of(_sample(test, settings), vocabulary)
+    streams["shared"] = stream_of(_sample(test, settings), vocabulary)
     for name, stream in streams.items():
         if len(stream.ids) < MIN_SPLIT_TOKENS or len(vocabulary) < 3:
             raise InputError(

@@ -1,1 +1,42 @@
 """The domain study (Zhao, Ziser and Cohen, 2022)."""
+
+from typing import Any
+
+from domainlens.studies.domains.grid import model_folders
+from domainlens.studies.domains.preflight import preflight
+from domainlens.studies.domains.settings import DomainStudy
+from domainlens.studies.study import Stages, Study, Tracking
+
+KINDS = ("mixed", "control", "other_seed", "ceiling", "size_matched")
+
+
+def _final_scores(scores: Any) -> Any:
+    final = scores[(scores["epoch"] == "best") | (scores["comparison"] == "untrained")]
+    # The other domains' controls differ in nothing else.
+    against = final["model_b"].str.split().str[0]
+    return final.assign(against=against.where(final["comparison"] == "other_domain", ""))
+
+
+STUDY = Study(
+    DomainStudy,
+    stages=(
+        Stages(f"{__name__}.data", ("download", "split", "encode")),
+        Stages(f"{__name__}.tokenizing", ("tokenizer",)),
+        Stages(f"{__name__}.start", ("init",)),
+        Stages(f"{__name__}.training", tuple(f"train_{kind}" for kind in KINDS), "training"),
+        Stages(f"{__name__}.measuring.stages", ("activations", "scores", "behaviour"), "analysis"),
+        Stages(f"{__name__}.judging.stages", ("domain_tables",)),
+        Stages(f"{__name__}.report.section", ("domains",)),
+    ),
+    tracking=Tracking(
+        comparison_labels=("comparison", "domain", "capacity", "data", "seed"),
+        cell_labels=("capacity", "data", "seed"),
+        data_params=("corpus", "split", "words", "tokenizer", "max_pieces"),
+        scoring_params=("reading", "scores"),
+        unlogged_params=("corpus.domains",),
+        final_scores=_final_scores,
+    ),
+    model_folders=model_folders,
+    preflight=preflight,
+    estimate=f"{__name__}.estimate",
+)

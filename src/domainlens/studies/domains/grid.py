@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from domainlens.config import DomainStudy
+from domainlens.studies.domains.settings import DomainStudy
 
 DATA = Path("data/domains")
 RAW, SPLITS, WORDS = DATA / "raw", DATA / "splits", DATA / "words"
@@ -97,9 +97,5 @@ def models(study: DomainStudy, cell: Cell) -> list[Model]:
     ]
 
 
-def ascending(study: DomainStudy) -> tuple[list[str], list[str]]:
-    """The keys of the capacities and of the data sizes, each from small to large."""
-    sizes = {key: (c.width, c.feed_forward) for key, c in study.capacities.items()}
-    return sorted(sizes, key=sizes.__getitem__), sorted(
-        study.data_sizes, key=study.data_sizes.__getitem__
-    )
+def model_folders(study: DomainStudy) -> list[Path]:
+    return [model.folder for cell in cells(study) for model in models(study, cell)]

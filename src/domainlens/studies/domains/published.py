@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from domainlens.corpora.readers.sources import find_sources
-from domainlens.corpora.readers.tables import open_table, plain
+from domainlens.corpora.readers.tabular import open_table, plain
 from domainlens.errors import InputError
-from domainlens.studies.domains.claims import CELL, Claims, Scores, grid_claims
+from domainlens.studies.domains.judging.claims import CELL, Claims, Scores, grid_claims
 
 NUMBERS = ["capacity", "data", "layer", "score"]
 OPTIONAL = {"corpus": "", "subset": "all", "seed": ""}

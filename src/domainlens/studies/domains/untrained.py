@@ -7,18 +7,19 @@ from typing import Any
 
 from tqdm import tqdm
 
-from domainlens import config
-from domainlens.activations.bert import BertText
 from domainlens.corpora.encoding import encode
 from domainlens.corpora.tokenizer import fetch_tokenizer, load_tokenizer
+from domainlens.models.architectures.configuration import Vocabulary, random_network, stock_config
+from domainlens.models.architectures.operations.allocator import keep_freed_memory
+from domainlens.models.architectures.settings import Capacity, Shape
+from domainlens.models.checkpoints.passages import Passages
+from domainlens.models.checkpoints.settings import Reading
 from domainlens.similarity import Moments, svcca
-from domainlens.training.bert.initial import random_bert, stock_config
-from domainlens.training.engine.operations import keep_freed_memory
 
 TOKENIZER = "google-bert/bert-base-uncased"
-BERT_BASE = config.Bert(layers=12, heads=12, max_length=512, dropout=0.1, init_scale=0.02)
-CAPACITY = config.Capacity(width=768, feed_forward=3072)
-AUTHORS_READING = config.Reading(mask_share=0.15, special_tokens=True)
+BERT_BASE = Shape(layers=12, heads=12, max_length=512, dropout=0.1, init_scale=0.02)
+CAPACITY = Capacity(width=768, feed_forward=3072)
+AUTHORS_READING = Reading(mask_share=0.15, special_tokens=True)
 DIRECTIONS = 700
 
 
@@ -27,14 +28,16 @@ def untrained_gap(texts: dict[str, list[str]], documents: int) -> dict[str, Any]
     evenly = filter(None, chain.from_iterable(zip_longest(*texts.values())))
     with tempfile.TemporaryDirectory() as folder:
         fetch_tokenizer(TOKENIZER, True, Path(folder))
-        tokenizer, mask = load_tokenizer(Path(folder))
+        tokenizer, special_ids = load_tokenizer(Path(folder))
     chosen = [[text] for text in islice(evenly, documents)]
-    tokens, words = encode(chosen, tokenizer, mask, BERT_BASE.max_length - 2, with_words=True)
-    text = BertText.of(tokens, words, tokenizer, BERT_BASE.max_length, AUTHORS_READING)
-    shape = stock_config(BERT_BASE, CAPACITY, tokenizer.get_vocab_size())
+    tokens, words = encode(
+        chosen, tokenizer, special_ids, BERT_BASE.max_length - 2, with_words=True
+    )
+    text = Passages.of(tokens, words, tokenizer, BERT_BASE.max_length, AUTHORS_READING)
+    shape = stock_config(BERT_BASE, CAPACITY, Vocabulary(tokenizer.get_vocab_size()))
     first, last = Moments(), Moments()
     with tqdm(total=len(text.index), unit=" rows") as bar:
-        for a, b in zip(*(text.read(random_bert(shape, seed)) for seed in (1, 2)), strict=True):
+        for a, b in zip(*(text.read(random_network(shape, seed)) for seed in (1, 2)), strict=True):
             first.update(a[0], b[0])
             last.update(a[-1], b[-1])
             bar.update(len(a[0]))

@@ -1,1 +1,27 @@
 """The structure study (Saphra and Lopez, 2018)."""
+
+from domainlens.studies.structure.grid import model_folders
+from domainlens.studies.structure.preflight import preflight
+from domainlens.studies.structure.settings import StructureStudy
+from domainlens.studies.study import Stages, Study, Tracking
+
+STUDY = Study(
+    StructureStudy,
+    stages=(
+        Stages(f"{__name__}.data", ("structure_text", "structure_tags")),
+        Stages(f"{__name__}.training", ("train_lm", "train_tagger"), "training"),
+        Stages(f"{__name__}.measuring.stages", ("structure_scores", "probes"), "analysis"),
+        Stages(f"{__name__}.judging.stages", ("structure_tables",)),
+        Stages(f"{__name__}.report.section", ("structure",)),
+    ),
+    tracking=Tracking(
+        comparison_labels=("comparison", "task", "seed"),
+        cell_labels=("seed",),
+        data_params=("text", "tagger"),
+        scoring_params=("scores", "taggers"),
+        final_scores=lambda scores: scores[scores["epoch"] == scores["epoch"].max()],
+    ),
+    model_folders=model_folders,
+    preflight=preflight,
+    estimate=f"{__name__}.estimate",
+)

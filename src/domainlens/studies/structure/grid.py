@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from domainlens.config import StructureStudy
+from domainlens.studies.structure.settings import StructureStudy
 
 DATA = Path("data/structure")
 TEXT, SHARED, TAGS = DATA / "text", DATA / "shared.safetensors", DATA / "tags"
 ARTICLES, VOCABULARY = DATA / "articles.json", DATA / "vocabulary.json"
 REPORTS = Path("reports/structure")
-LAYERS = ("embedding", "LSTM 1", "LSTM 2")
 
 
 @dataclass(frozen=True)
@@ -32,3 +31,17 @@ class Model:
 def models(study: StructureStudy, seed: str) -> list[Model]:
     taggers = [Model(seed, kind, task) for task in study.tasks for kind in ("tagger", "shuffled")]
     return [Model(seed, "lm"), Model(seed, "other_seed"), *taggers]
+
+
+def model_folders(study: StructureStudy) -> list[Path]:
+    return [model.folder for seed in study.seeds for model in models(study, seed)]
+
+
+def context(study: StructureStudy) -> int | None:
+    """How far back the language model sees, if it is a Transformer."""
+    return None if study.model.architecture == "lstm" else study.language_model.steps
+
+
+def layer_names(study: StructureStudy) -> list[str]:
+    kind = "LSTM" if study.model.architecture == "lstm" else "layer"
+    return ["embedding", *(f"{kind} {number + 1}" for number in range(study.model.layers))]

@@ -1,1 +1,1 @@
-"""LSTMs that predict the next token or its tag."""
+"""The documented place from which the structure study's checkpoints are opened."""

@@ -1,1 +1,0 @@
-"""Reading layers from checkpoints, and storing them with a row index."""

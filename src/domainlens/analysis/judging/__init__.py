@@ -1,0 +1,1 @@
+"""What reads tables: the tidy files and the rules for a verdict."""

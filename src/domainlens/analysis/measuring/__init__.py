@@ -1,0 +1,1 @@
+"""What reads models: the scoring engine, stored activations and behaviour."""

@@ -1,0 +1,44 @@
+"""The `domainlens` command. Each subcommand imports what it needs, so that all start fast."""
+
+import io
+import os
+import sys
+
+import typer
+
+from domainlens.cli.comparing import compare, models
+from domainlens.cli.corpus import corpus, init
+from domainlens.cli.papers import claims, untrained
+from domainlens.cli.repository import diff, estimate, preset, run, sync, upgrade
+from domainlens.errors import short_errors
+
+app = typer.Typer(
+    help="What a language model learns, where and when.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    compare,
+    models,
+    corpus,
+    init,
+    preset,
+    upgrade,
+    estimate,
+    run,
+    sync,
+    diff,
+    claims,
+    untrained,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with short_errors():
+        app()

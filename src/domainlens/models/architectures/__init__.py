@@ -1,0 +1,1 @@
+"""How each family of models is started, trained, saved and asked for its layers."""

@@ -1,0 +1,1 @@
+"""Operations that are much cheaper than their stock forms."""

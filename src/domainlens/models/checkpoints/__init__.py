@@ -1,0 +1,1 @@
+"""Opening a checkpoint from anywhere, and reading its layers on given rows."""

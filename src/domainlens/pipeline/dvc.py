@@ -1,0 +1,73 @@
+"""DVC, through its commands alone."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from domainlens.errors import InputError
+
+DVC = (sys.executable, "-m", "dvc")
+# In a repository that `init` made, the stage that copies the installed code.
+CODE_FILE = Path("src/dvc.yaml")
+ALWAYS = ["always changed"]
+
+Graph = dict[str, set[str]]  # the stages that each stage reads from
+
+
+def environment() -> dict[str, str]:
+    """DVC does not put its own environment on PATH for stages."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    return os.environ | {"PATH": path}
+
+
+def dvc(*arguments: str) -> str:
+    done = subprocess.run(
+        [*DVC, "--wait-for-lock", *arguments],
+        capture_output=True,
+        text=True,
+        env=environment(),
+        check=False,
+    )
+    if done.returncode:
+        raise InputError(" ".join(done.stderr.split()).removeprefix("ERROR: ")[-600:])
+    return done.stdout
+
+
+def copy_installed_code() -> None:
+    if CODE_FILE.exists():
+        dvc("repro", "--single-item", f"{CODE_FILE.as_posix()}:code")
+
+
+def graph() -> Graph:
+    """The stages of dvc.yaml. Those of other files are no part of a study."""
+    lines = re.findall(r'^"?([^"\s;]+)"?(?: -> "?([^"\s;]+)"?)?;$', dvc("dag", "--dot"), re.M)
+    own: Graph = {name: set() for line in lines for name in line if re.fullmatch(r"[\w@-]+", name)}
+    for earlier, later in lines:
+        if earlier in own and later in own:
+            own[later].add(earlier)
+    return own
+
+
+def changes() -> dict[str, list[object]]:
+    """How each stage differs from dvc.lock, if it does."""
+    found: dict[str, list[object]] = json.loads(dvc("status", "--json"))
+    return found
+
+
+def reached(edges: Graph, start: set[str]) -> set[str]:
+    found, frontier = set(start), set(start)
+    while frontier := {other for name in frontier for other in edges[name]} - found:
+        found |= frontier
+    return found
+
+
+def readers(upstream: Graph) -> Graph:
+    """The graph reversed."""
+    downstream: Graph = {name: set() for name in upstream}
+    for name, sources in upstream.items():
+        for source in sources:
+            downstream[source].add(name)
+    return downstream

@@ -1,0 +1,73 @@
+"""Which stages a run may have to reproduce, and which of them goes first."""
+
+from graphlib import TopologicalSorter
+
+from domainlens.errors import InputError
+from domainlens.pipeline.dvc import ALWAYS, Graph, reached, readers
+
+# What a stage is taken to cost where nothing was measured.
+USUAL_SECONDS = 5.0
+
+
+class Plan:
+    def __init__(self, graph: Graph, changes: dict[str, list[object]], targets: list[str]) -> None:
+        wanted = reached(graph, _named(graph, targets)) if targets else set(graph)
+        self.upstream = {name: graph[name] for name in sorted(wanted)}
+        self.downstream = readers(self.upstream)
+        self.changed = wanted & changes.keys()
+        self.outdated = {name for name in self.changed if changes[name] != ALWAYS}
+        # What will probably run. DVC has the last word on each stage.
+        self.left = reached(self.downstream, self.changed)
+        self.seconds: dict[str, float] = {}
+        self._order = TopologicalSorter(self.upstream)
+        self._order.prepare()
+        self._ready, self._reproduced = list[str](), set[str]()
+        self._chains: dict[str, float] = {}
+        self.take_estimate({})
+
+    def cost(self, name: str) -> float:
+        return self.seconds.get(name, USUAL_SECONDS)
+
+    def take_estimate(self, seconds: dict[str, float]) -> None:
+        self.seconds = seconds
+        for name in TopologicalSorter(self.downstream).static_order():
+            after = max((self._chains[later] for later in self.downstream[name]), default=0)
+            self._chains[name] = self.cost(name) + after
+
+    def inputs_rebuilt(self, name: str) -> bool:
+        return not self._reproduced.isdisjoint(self.upstream[name])
+
+    def next_stage(self) -> str | None:
+        """Longest chain first, so that no long stage is left to run alone at the end."""
+        while ready := self._order.get_ready():
+            for name in ready:
+                if name in self.changed or self.inputs_rebuilt(name):
+                    self._ready.append(name)
+                else:
+                    self.finish(name, reproduced=False)
+        self._ready.sort(key=self._chains.__getitem__)
+        return self._ready.pop() if self._ready else None
+
+    def finish(self, name: str, reproduced: bool) -> None:
+        self.left.discard(name)
+        self._order.done(name)
+        if reproduced:
+            self._reproduced.add(name)
+
+    def fail(self, name: str) -> None:
+        """Whatever reads from it never becomes ready."""
+        self.left -= reached(self.downstream, {name})
+
+    def seconds_left(self) -> float:
+        return sum(map(self.cost, self.left))
+
+
+def _named(graph: Graph, targets: list[str]) -> set[str]:
+    found = set()
+    for target in targets:
+        bare = target.removeprefix("dvc.yaml:")
+        if not (names := {name for name in graph if bare in (name, name.partition("@")[0])}):
+            groups = sorted({name.partition("@")[0] for name in graph})
+            raise InputError(f"there is no stage '{target}'; the stages are {', '.join(groups)}")
+        found |= names
+    return found

@@ -1,0 +1,1 @@
+"""This study's tables and claims."""

@@ -1,0 +1,34 @@
+"""Combinations of architecture, start and tokenizer that cannot work."""
+
+from pathlib import Path
+
+from domainlens.errors import InputError
+from domainlens.models.architectures.families import FAST, is_causal
+from domainlens.studies.domains.settings import DomainStudy
+
+
+def preflight(study: DomainStudy) -> None:
+    """It loads torch only for what is out of the ordinary."""
+    model, name = study.model, study.tokenizer.name
+    if is_causal(model.architecture) and study.reading.mask_share:
+        raise InputError(f"a '{model.architecture}' knows no mask; set reading.mask_share to 0")
+    if name:
+        from domainlens.corpora.tokenizer import named_tokenizer
+
+        pieces = named_tokenizer(name).get_vocab()
+    for key, capacity in study.capacities.items():
+        rotary_fits = model.architecture == "bert" or capacity.width // model.heads % 8 == 0
+        if start := capacity.pretrained:
+            from domainlens.models.checkpoints.pretrained import check_tokenizer, pretrained_config
+
+            config = pretrained_config(start, model, capacity)
+            if name:
+                check_tokenizer(start, config, pieces)
+            elif not Path(start).is_dir():
+                raise InputError(
+                    f"capacities.{key} starts from '{start}'; set tokenizer.name to it"
+                )
+        elif model.architecture not in FAST or model.options or not rotary_fits:
+            from domainlens.models.architectures.configuration import try_out
+
+            try_out(model, capacity)

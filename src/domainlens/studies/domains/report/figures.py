@@ -1,0 +1,191 @@
+"""The domain study's figures. `labels` maps each domain's key to the name that people read."""
+
+from itertools import product
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from domainlens.analysis.measuring.measures import MEASURES
+from domainlens.reporting.drawing import (
+    GREY,
+    MAX_COLUMNS,
+    curve,
+    heat_map,
+    layer_style,
+    panels,
+    style,
+    where,
+)
+
+COMPARISONS = ["control", "other_domain", "ceiling", "other_seed", "size_matched"]
+UNTRAINED: dict[str, Any] = {"color": GREY, "linestyle": "--", "label": "untrained"}
+
+POINTS: dict[str, Any] = {
+    "specific": {"marker": "^"},
+    "general": {"marker": "s", "facecolor": "none"},
+}
+
+Labels = dict[str, str]
+
+
+def _finished(scores: pd.DataFrame, comparison: str) -> pd.DataFrame:
+    return where(scores, comparison=comparison, epoch="0" if comparison == "untrained" else "best")
+
+
+def dynamics(svcca: pd.DataFrame, labels: Labels) -> Figure:
+    figure, axes = panels(list(labels.values()), "Epoch", "SVCCA, mixed against control")
+    last = svcca["layer"].max()
+    for panel, domain in zip(axes, labels, strict=True):
+        rows = where(svcca, domain=domain, subset="all")
+        trained = rows.query("comparison == 'control' and epoch != 'best'").astype({"epoch": int})
+        for layer, scores in trained.groupby("layer"):
+            curve(
+                panel, scores, "epoch", "score", label=f"layer {layer}", **layer_style(layer, last)
+            )
+        for layer in (0, last):
+            level = where(rows, comparison="untrained", layer=layer)["score"].mean()
+            colour = layer_style(layer, last)["color"]
+            panel.axhline(level, color=colour, ls="--", lw=1, label=f"untrained, layer {layer}")
+        panel.axhline(trained["chance"].max(), color=GREY, ls=":", lw=1, label="chance")
+        panel.set_ylim(0, 1.03)
+    return figure
+
+
+def _by_layer(figure: Figure, groups: list[pd.DataFrame]) -> Figure:
+    for panel, rows in zip(figure.axes, groups, strict=True):
+        for number, comparison in enumerate(COMPARISONS):
+            if len(found := _finished(rows, comparison)):
+                curve(panel, found, "layer", "held_out", True, label=comparison, **style(number))
+        curve(panel, _finished(rows, "untrained"), "layer", "held_out", True, **UNTRAINED)
+    return figure
+
+
+def controls(svcca: pd.DataFrame, labels: Labels) -> Figure:
+    figure, _ = panels(list(labels.values()), "Layer", "Held-out SVCCA")
+    return _by_layer(figure, [where(svcca, domain=domain, subset="all") for domain in labels])
+
+
+def measures(scores: pd.DataFrame) -> Figure:
+    present = [name for name in MEASURES if name in set(_finished(scores, "control")["measure"])]
+    figure, _ = panels([MEASURES[name].label for name in present], "Layer", "Held-out score")
+    return _by_layer(figure, [where(scores, measure=name, subset="all") for name in present])
+
+
+def heat_maps(
+    svcca: pd.DataFrame, labels: Labels, capacities: list[str], sizes: list[str]
+) -> Figure:
+    """The first layer above the last, for up to five domains in a band."""
+    layers, keys = (0, svcca["layer"].max()), list(labels)
+    columns = min(MAX_COLUMNS, len(keys))
+    bands = [
+        [*keys[start : start + columns], *[""] * columns][:columns]
+        for start in range(0, len(keys), columns)
+    ]
+    places = [(domain, layer) for band in bands for layer, domain in product(layers, band)]
+    titles = [f"{labels.get(domain, '')}\nlayer {layer}" for domain, layer in places]
+    size = (max(1.9, 0.45 * (len(sizes) + 1)), 0.75 + 0.4 * len(capacities))
+    shown = pd.concat([_finished(svcca, name) for name in ("control", "untrained")])
+    values = shown["score"][shown["layer"].isin(layers)].dropna()
+    limits = (values.min() - 0.01, min(1, values.max() + 0.01)) if len(values) else (0, 1)
+    figure, axes = panels(titles, "Data size", "Capacity", columns, size)
+    for panel, (domain, layer) in zip(axes, places, strict=True):
+        if not domain:
+            panel.remove()
+            continue
+        rows = where(svcca, domain=domain, layer=layer)
+        both = pd.concat(
+            [_finished(rows, "control"), _finished(rows, "untrained").assign(data="untrained")]
+        )
+        means = both.groupby(["capacity", "data"])[["score", "held_out"]].mean()
+        score, held_out = (
+            means[value].unstack().reindex(index=capacities, columns=[*sizes, "untrained"])
+            for value in ("score", "held_out")
+        )
+        image = heat_map(panel, score, held_out.to_numpy(), limits)
+        panel.axvline(len(sizes) - 0.5, color="w", lw=3)
+    figure.colorbar(image, ax=figure.axes, fraction=0.02, aspect=30, pad=0.01, label="SVCCA")
+    return figure
+
+
+def overlaps(table: pd.DataFrame, labels: Labels, capacities: list[str]) -> Figure:
+    places = list(product(("neighbours", "predictions"), labels))
+    titles = [f"{labels[domain]}\n{quantity}" for quantity, domain in places]
+    figure, axes = panels(
+        titles, "Capacity", "Overlap of the top five", min(MAX_COLUMNS, len(labels))
+    )
+    table = table.assign(rank=table["capacity"].map(capacities.index))
+    for panel, (quantity, domain) in zip(axes, places, strict=True):
+        rows = where(table, quantity=quantity, domain=domain)
+        for number, subset in enumerate(("general", "specific")):
+            trained = where(rows, comparison="control", subset=subset)
+            curve(panel, trained, "rank", "value", True, label=f"{subset} words", **style(number))
+        curve(panel, where(rows, comparison="untrained"), "rank", "value", **UNTRAINED)
+        panel.set_xticks(range(len(capacities)), capacities)
+        panel.set_xlim(-0.3, len(capacities) - 0.7)
+    return figure
+
+
+def pca(points: pd.DataFrame, areas: pd.DataFrame, capacities: list[str]) -> Figure:
+    places = list(product(sorted(points["layer"].unique()), capacities))
+    titles = [f"{capacity}, layer {layer}" for layer, capacity in places]
+    columns = len(places) if len(places) <= 4 else len(capacities)
+    figure, axes = panels(titles, "First component", "Second component", columns, (2.4, 2.3), False)
+    for panel, (layer, capacity) in zip(axes, places, strict=True):
+        for (model, subset), rows in where(points, layer=layer, capacity=capacity).groupby(
+            ["model", "subset"]
+        ):
+            colour = style(int(model == "control"))["color"]
+            look = POINTS[subset]
+            label = f"{model}, {subset}"
+            panel.scatter(
+                rows["x"], rows["y"], 10, color=colour, lw=0.5, alpha=0.7, label=label, **look
+            )
+        found = where(areas, layer=layer, capacity=capacity).groupby("model")["value"].mean()
+        if found.notna().all():
+            panel.set_xlabel(
+                f"AUC: mixed {found['mixed']:.2f}, control {found['control']:.2f}", size=8
+            )
+        panel.set(xticks=[], yticks=[])
+    return figure
+
+
+def losses(table: pd.DataFrame, capacities: list[str], sizes: list[str]) -> Figure:
+    places = list(product(capacities, sizes))
+    columns = len(places) if len(places) <= 4 else len(sizes)
+    figure, axes = panels(
+        [", ".join(place) for place in places], "Epoch", "Loss at [MASK]", columns
+    )
+    for panel, (capacity, data) in zip(axes, places, strict=True):
+        rows = where(table, capacity=capacity, data=data)
+        for _, one in rows[rows["model"].str.startswith("control_")].groupby("model"):
+            curve(
+                panel,
+                one,
+                "epoch",
+                "masked_loss",
+                label="controls",
+                lw=0.7,
+                color=style(1)["color"],
+            )
+        mixed = where(rows, model="mixed")
+        curve(panel, mixed, "epoch", "masked_loss", label="mixed", **style(0))
+        curve(panel, mixed, "epoch", "unigram_loss", color=GREY, ls="--", label="frequencies alone")
+    return figure
+
+
+def transfer(table: pd.DataFrame, labels: Labels) -> Figure:
+    names = {"mixed": "mixed"} | {
+        f"control_{key}": f"{name} control" for key, name in labels.items()
+    }
+    grid = table.pivot_table("test_loss", "model", "domain").loc[list(names), list(labels)]
+    size = (2.2 + 0.5 * len(labels), 1 + 0.32 * len(names))
+    figure, (panel,) = panels([""], "Test text", "Model", size=size)
+    image = heat_map(
+        panel,
+        grid.rename(index=names, columns=labels),
+        None,
+        (grid.min(axis=None), grid.max(axis=None)),
+    )
+    figure.colorbar(image, ax=panel, label="Test loss")
+    return figure

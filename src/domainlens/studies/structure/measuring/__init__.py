@@ -1,0 +1,1 @@
+"""The stages that read this study's checkpoints."""

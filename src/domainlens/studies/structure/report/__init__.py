@@ -1,0 +1,1 @@
+"""This study's figures and its section of the page."""

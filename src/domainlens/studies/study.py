@@ -1,0 +1,52 @@
+"""All that shared code knows of a study. docs/extending.md shows how to add one."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from domainlens.settings import Section
+
+Work = Literal["light", "training", "analysis"]
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Stages of dvc.yaml, each a function of that name in one module.
+
+    A stage imports its own module alone, which keeps its start short and its dependencies few.
+    """
+
+    module: str
+    names: tuple[str, ...]
+    work: Work = "light"  # a launcher takes training, and Slurm analysis too
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """How a study's tables become MLflow runs and a page of differences."""
+
+    # The columns of scores.csv that tell comparisons apart, and those of them that label a model.
+    comparison_labels: tuple[str, ...] = ("comparison",)
+    cell_labels: tuple[str, ...] = ()
+    # Parameters that reach a model through its data, and those that only scores depend on.
+    data_params: tuple[str, ...] = ()
+    scoring_params: tuple[str, ...] = ()
+    unlogged_params: tuple[str, ...] = ()  # among those, the ones too long for a model's run
+    # The rows of scores.csv that are about the finished models.
+    final_scores: Callable[[Any], Any] = lambda scores: scores
+
+
+@dataclass(frozen=True)
+class Study:
+    settings: type[Section]
+    stages: tuple[Stages, ...]
+    tracking: Tracking = Tracking()
+    # Each of these takes the study's settings.
+    model_folders: Callable[[Any], Iterable[Path]] = lambda settings: ()
+    # Raises for what cannot work but takes seconds to find out, such as a hub model's shape.
+    preflight: Callable[[Any], None] = lambda settings: None
+    # A module with `estimate(settings, work, accelerator)`.
+    estimate: str | None = None
+    # Keys that an earlier version's params.yaml lacks, by their dotted names, with their values.
+    added_params: Callable[[Any], Mapping[str, Any]] = lambda settings: {}

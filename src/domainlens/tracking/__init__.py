@@ -1,0 +1,1 @@
+"""MLflow, git revisions and the differences between runs. Nothing here knows a study."""

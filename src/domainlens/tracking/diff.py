@@ -1,0 +1,164 @@
+"""How parameters, losses, scores and verdicts differ between revisions or runs."""
+
+import re
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from domainlens.analysis.judging.tidy import KEYS
+from domainlens.errors import InputError
+from domainlens.reporting.page import Section, table_block, write_page
+from domainlens.settings import flatten
+from domainlens.studies import known_studies
+from domainlens.tracking.results import Results, read_if_present
+from domainlens.tracking.revisions import commit_of
+from domainlens.tracking.store import KIND, STUDY_RUN, Store
+
+PAGE = Path("reports/diff.html")
+SHOWN_ROWS = 150
+CAPTIONS = {
+    "parameters": "Settings that differ, as they stood when each result was built.",
+    "runs": "What differs between the named runs themselves.",
+    "verdicts": "Claims whose verdict or effect moved.",
+    "scores": "Held-out scores of the finished models, largest moves first. A move is beyond its "
+    "interval if it exceeds both half-widths added in quadrature. Intervals cover the choice of "
+    "test text, not of seed.",
+    "test_losses": "Each best checkpoint's loss on test text, judged the same way.",
+    "losses": "Each model's best validation loss.",
+}
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    studies: dict[str, Results]
+    run: dict[str, Any] = field(default_factory=dict)  # a model's or comparison's own values
+
+
+def find_version(name: str) -> Version:
+    """`workspace`, a git revision, a DVC experiment or an MLflow run id."""
+    if name == "workspace" or (commit := commit_of(name)):
+        version = Version(name, Results.at(None if name == "workspace" else commit))
+    elif re.fullmatch(r"[0-9a-f]{32}", name):
+        version = _from_mlflow(name)
+    else:
+        raise InputError(f"'{name}' is no git revision, DVC experiment or MLflow run id")
+    if not version.studies:
+        raise InputError(
+            f"'{name}' has no results; run `dvc repro`, and commit reports/ to keep them"
+        )
+    return version
+
+
+def _from_mlflow(identifier: str) -> Version:
+    store = Store()
+    from mlflow.exceptions import MlflowException
+
+    try:
+        run = store.client.get_run(identifier)
+    except MlflowException as error:
+        raise InputError(f"MLflow has no run {identifier}: {error.message}") from None
+    study, key = (
+        store.client.get_experiment(run.info.experiment_id).name,
+        run.data.tags.get(STUDY_RUN),
+    )
+    whole = store.runs(study, key).get(key) if key else None
+    if not whole:
+        return Version(identifier, {})
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(store.client.download_artifacts(whole.info.run_id, "", temporary))
+        results = Results.read(study, lambda name: read_if_present(folder / name))
+    own = run.data.params | run.data.metrics if run.data.tags[KIND] != "study" else {}
+    return Version(
+        f"{run.info.run_name} ({identifier[:8]})", {study: results} if results else {}, own
+    )
+
+
+def differences(before: Version, after: Version) -> dict[str, dict[str, pd.DataFrame]]:
+    """For each study that both have, a table per kind of change."""
+    found = {}
+    for study in (s for s in before.studies if s in after.studies):
+        both = before.studies[study], after.studies[study]
+        final = known_studies()[study].tracking.final_scores
+        found[study] = {
+            "parameters": _changed(*(flatten({study: r.json("runs")["params"]}) for r in both)),
+            **({"runs": _changed(before.run, after.run)} if before.run and after.run else {}),
+            "verdicts": _moves([pd.DataFrame(r.json("claims")) for r in both], "effect"),
+            "scores": _moves([final(r.table("scores")) for r in both], "held_out"),
+            "test_losses": _moves([r.table("test_losses") for r in both], "test_loss"),
+            "losses": _moves([r.table("losses").query("best") for r in both], "val_loss"),
+        }
+    if not found:
+        raise InputError(f"'{before.name}' and '{after.name}' have no study in common")
+    return found
+
+
+def _changed(before: dict[str, Any], after: dict[str, Any]) -> pd.DataFrame:
+    rows = [
+        (name, *(str(side.get(name, "(absent)")) for side in (before, after)))
+        for name in before | after
+        if before.get(name, ...) != after.get(name, ...)
+    ]
+    return pd.DataFrame(rows, columns=["name", "before", "after"])
+
+
+def _moves(tables: list[pd.DataFrame], value: str) -> pd.DataFrame:
+    keys = [
+        k
+        for k in ["id", *KEYS, "against", "layer", "layer_b", "subset", "measure"]
+        if k in tables[0]
+    ]
+    before, after = tables[0].set_index(keys).align(tables[1].set_index(keys))
+    old, new = before[value].astype(float), after[value].astype(float)
+    moves = pd.DataFrame({"before": old, "after": new, "change": new - old})
+    moved = (old != new) & (old.notna() | new.notna())
+    if "low" in before:
+        halves = ((t["high"].astype(float) - t["low"].astype(float)) / 2 for t in (before, after))
+        moves["interval"] = np.hypot(*halves)
+        moves["beyond_interval"] = moves["change"].abs() > moves["interval"]
+    for column in before.columns.intersection(["score", "verdict"]):
+        moves[f"{column}_before"], moves[f"{column}_after"] = before[column], after[column]
+        moved |= before[column].fillna("") != after[column].fillna("")
+    return moves[moved].sort_values("change", key=abs, ascending=False).reset_index()
+
+
+def write_diff(versions: list[Version], page: Path) -> list[dict[str, Any]]:
+    """Compare each later version with the first. Returns every difference."""
+    sections, everything = [], []
+    for later in versions[1:]:
+        for study, tables in differences(versions[0], later).items():
+            blocks = []
+            for kind, table in tables.items():
+                count = f"{len(table)} changed" if len(table) else "No change"
+                if len(table) and "beyond_interval" in table:
+                    count += f", {table['beyond_interval'].sum()} beyond their interval"
+                if len(table) > SHOWN_ROWS:
+                    count += f"; the first {SHOWN_ROWS} are shown, and --json gives all"
+                title = kind.replace("_", " ").capitalize()
+                blocks.append(table_block(title, f"{count}. {CAPTIONS[kind]}", table[:SHOWN_ROWS]))
+            sections.append(
+                Section(f"{study}: {versions[0].name} \u2192 {later.name}", "", [], blocks)
+            )
+            listed = {
+                k: t.astype(object).where(t.notna(), None).to_dict("records")
+                for k, t in tables.items()
+            }
+            everything.append(
+                {"study": study, "from": versions[0].name, "to": later.name, **listed}
+            )
+    write_page(page, "What changed", sections)
+    return everything
+
+
+def refresh_diff_page(changed: bool) -> None:
+    """Keep the page that the report links to alive: the last commit against the workspace."""
+    if changed or not PAGE.exists():
+        try:
+            write_diff([find_version("HEAD"), find_version("workspace")], PAGE)
+        except InputError:
+            advice = "Commit reports/, change a parameter and run `dvc repro` again."
+            write_page(PAGE, "What changed", [Section("Nothing to compare yet", advice, [], [])])

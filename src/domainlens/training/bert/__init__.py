@@ -1,1 +1,0 @@
-"""Masked language modelling with a padding-free BERT."""

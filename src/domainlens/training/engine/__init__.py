@@ -1,1 +1,0 @@
-"""What all training shares: the loop, its saved state and the fast operations."""

@@ -1,0 +1,39 @@
+"""Joining the processes that train one model."""
+
+import os
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+
+from domainlens.errors import InputError
+from domainlens.training.loop import Worker
+
+
+def start_accelerator(unused_weights: bool = False) -> Accelerator:
+    """`unused_weights` allows for a stock class, in which some may get no gradient."""
+    expected = int(os.environ.get("DOMAINLENS_PROCESSES") or os.environ.get("WORLD_SIZE", "1"))
+    store = os.environ.get("DOMAINLENS_RENDEZVOUS")
+    if store and "RANK" in os.environ and not torch.distributed.is_initialized():
+        # Processes on one machine meet in a file, so that no port is open to the network.
+        torch.distributed.init_process_group(
+            "nccl" if torch.cuda.is_available() else "gloo",
+            init_method=f"file://{store}",
+            rank=int(os.environ["RANK"]),
+            world_size=int(os.environ["WORLD_SIZE"]),
+        )
+    # The tasks cast for themselves, which is cheaper than autocast.
+    accelerator = Accelerator(
+        cpu=expected > 1 and not torch.cuda.is_available(),
+        mixed_precision="no",
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=unused_weights)],
+    )
+    if accelerator.num_processes != expected:
+        raise InputError(
+            f"{expected} training processes were asked for, but {accelerator.num_processes} "
+            "joined; check the launcher's options"
+        )
+    return accelerator
+
+
+def worker_of(accelerator: Accelerator) -> Worker:
+    return Worker(accelerator.device, accelerator.process_index, accelerator.num_processes)

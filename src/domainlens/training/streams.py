@@ -1,0 +1,122 @@
+"""Predicting the next token, or its tag, as a task for the loop."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from domainlens.corpora.encoded.stream import Stream
+from domainlens.errors import InputError
+from domainlens.models.architectures.operations.devices import compute_dtype
+from domainlens.models.architectures.windowed import StreamNetwork
+from domainlens.training.counts import Bigram, unigram
+from domainlens.training.loop import SAVE_STEPS, Schedule, Worker
+from domainlens.training.optimizers import make_optimizers
+from domainlens.training.settings import StreamTraining
+from domainlens.training.state import Row
+
+READING_COLUMNS = 64
+
+
+def to_device(values: NDArray[np.int32], device: torch.device) -> Tensor:
+    return torch.from_numpy(values.astype(np.int64, order="C")).to(device, non_blocking=True)
+
+
+def evaluate(
+    model: StreamNetwork, columns: Stream, worker: Worker
+) -> dict[str, NDArray[np.float64]]:
+    """The loss, hit and document of each labelled token in this process's columns."""
+    mine = np.s_[:, worker.rank :: worker.processes]
+    ids, labels = columns.ids[mine], columns.labels[mine]
+    found = []
+    training_state = model.carried
+    model.forget()
+    for start in range(0, len(ids), model.reading_length):
+        inputs, targets = (
+            to_device(part[start : start + model.reading_length], worker.device)
+            for part in (ids, labels)
+        )
+        logits, targets = model.logits(inputs), targets.flatten()
+        losses = functional.cross_entropy(logits, targets, ignore_index=-1, reduction="none")
+        right = logits.gather(1, targets.clamp_min(0)[:, None])[:, 0]
+        found.append(torch.stack([losses, right >= logits.amax(1)]))
+    model.carried = training_state
+    loss, hit = torch.cat(found, 1).cpu().double().numpy()
+    values = {"loss": loss, "accuracy": hit, "document": columns.documents[mine].ravel()}
+    return {name: value[labels.ravel() >= 0] for name, value in values.items()}
+
+
+def baseline_losses(train: Stream, columns: Stream, classes: int) -> dict[str, NDArray[np.float64]]:
+    """What the training frequencies, and the counts after each word, score on these columns."""
+    words, labels = train.ids[:-1], train.labels[1:]
+    shape = (int(max(train.ids.max(), columns.ids.max())) + 1, classes)
+    bigram = Bigram.of(words[labels >= 0], labels[labels >= 0], shape)
+    labelled = columns.labels >= 0
+    frequencies = unigram(train.labels[train.labels >= 0], classes)
+    return {
+        "unigram_loss": -np.log(frequencies[columns.labels[labelled]]),
+        "count_loss": -np.log(bigram.probability(columns.ids[labelled], columns.labels[labelled])),
+    }
+
+
+class NextPrediction:
+    """Unbroken runs of text; the rate is cut when validation loss stops falling."""
+
+    def __init__(
+        self,
+        model: StreamNetwork,
+        train: Stream,
+        validation: Stream,
+        settings: StreamTraining,
+        seed: int,
+        worker: Worker,
+        every_epoch: bool,
+    ) -> None:
+        if worker.processes > min(settings.batch_size, READING_COLUMNS):
+            raise InputError(
+                "a structure model's batch_size is below launcher.processes; lower the second"
+            )
+        self.model, self.settings, self.worker = model.to(worker.device), settings, worker
+        model.compute = compute_dtype(settings.precision, worker.device)
+        epochs = range(settings.epochs + 1) if every_epoch else [0]
+        checkpoints = [*epochs, *settings.within_first_epoch]
+        self.schedule = Schedule(settings.epochs, checkpoints, seed, settings.clip)
+        self._train = train.columns(settings.batch_size)
+        self._validation = validation.columns(READING_COLUMNS)
+        mine = Stream(
+            *(part[:, worker.rank :: worker.processes] for part in astuple(self._validation))
+        )
+        self._baselines = baseline_losses(train, mine, model.classes)
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        return make_optimizers(self.model, self.settings.optimizer, self.settings.learning_rate)
+
+    def steps(self, epoch: int) -> int:
+        return -(-len(self._train.ids) // self.settings.steps)
+
+    def batches(self, epoch: int, start: int) -> Iterator[tuple[list[tuple[Tensor, Tensor]], int]]:
+        worker, length = self.worker, self.settings.steps
+        for step in range(start, self.steps(epoch)):
+            if step % SAVE_STEPS == 0:
+                self.model.forget()
+            here = slice(step * length, (step + 1) * length)
+            ids, labels = (
+                to_device(part[here, worker.rank :: worker.processes], worker.device)
+                for part in (self._train.ids, self._train.labels)
+            )
+            yield [(ids, labels)], int((self._train.labels[here] >= 0).sum())
+
+    def learning_rate(self, epoch: int, progress: float, history: list[Row]) -> float:
+        losses = [row["val_loss"] for row in history if row["epoch"] >= 1]
+        cuts = sum(loss >= min(losses[:place]) for place, loss in enumerate(losses) if place)
+        return self.settings.learning_rate / self.settings.cut**cuts
+
+    def validate(self) -> dict[str, tuple[float, int]]:
+        found = evaluate(self.model, self._validation, self.worker)
+        values = {"val_loss": found["loss"], "val_accuracy": found["accuracy"]}
+        values |= self._baselines
+        return {name: (float(value.sum()), len(value)) for name, value in values.items()}
