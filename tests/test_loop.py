@@ -1,22 +1,27 @@
-"""The loop, and the LSTM task on it."""
+"""The loop, its optimisers, and both tasks on it."""
 
 import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
-from domainlens.training.engine import loop
 from helpers import smoke
-from test_bert import stock_model, text
+from networks import stock_model, text
 
 from domainlens.corpora.encoded.stream import Stream
-from domainlens.models.architectures.configuration import from_stock
+from domainlens.models.architectures.examples import Examples
+from domainlens.models.architectures.language_model import stream_language_model
+from domainlens.models.architectures.loading import from_stock
 from domainlens.models.architectures.lstm import Lstm
-from domainlens.models.checkpoints.streams import read_lstm, row_index
+from domainlens.models.architectures.network import activation_count
+from domainlens.models.architectures.settings import StreamModel
+from domainlens.models.checkpoints.streams import Runs
 from domainlens.params import check_params
-from domainlens.training.language_modelling import MaskedLanguageModelling
+from domainlens.training import loop
+from domainlens.training.language_modelling import MICRO_BATCH_VALUES, LanguageModelling
+from domainlens.training.muon import Muon
 from domainlens.training.streams import NextPrediction
 
-PARAMS = check_params(smoke())
+STUDIES = check_params(smoke()).studies
 WORKER = loop.Worker(torch.device("cpu"))
 IDS = np.random.default_rng(0).integers(4, size=6000, dtype=np.int32)
 
@@ -24,7 +29,7 @@ IDS = np.random.default_rng(0).integers(4, size=6000, dtype=np.int32)
 def lstm_task(labels, **changes):
     torch.manual_seed(0)
     stream = Stream(IDS, labels, np.zeros_like(IDS))
-    settings = PARAMS.structure.language_model.model_copy(update=changes)
+    settings = STUDIES["structure"].language_model.model_copy(update=changes)
     return NextPrediction(Lstm(4, 4, 8, 2, 0.1), stream, stream, settings, 0, WORKER, True)
 
 
@@ -44,12 +49,12 @@ def test_no_model_sees_the_token_whose_tag_it_predicts(tmp_path):
 
 def test_rows_are_the_same_positions_in_every_model_and_free_of_dropout():
     columns = Stream(IDS, IDS, np.arange(6000, dtype=np.int32)).columns(7)
-    index = row_index(columns)
+    index = Runs(columns).index
     assert np.array_equal(IDS[index["document"] - 1], index["token"])
     for layers in (1, 2):
         model = Lstm(4, 4, 8, layers, 0.9)
         first, second = (
-            list(map(torch.cat, zip(*read_lstm(model, columns), strict=True))) for _ in range(2)
+            list(map(torch.cat, zip(*Runs(columns).read(model), strict=True))) for _ in range(2)
         )
         assert all(map(torch.equal, first, second))
         model.cpu()
@@ -102,11 +107,122 @@ def test_resuming_within_an_epoch_gives_the_same_weights(tmp_path, monkeypatch):
 def test_early_stopping_keeps_the_best_epoch(tmp_path):
     """Random text can only be memorised, so the validation loss soon rises."""
     changes = {"epochs": 200, "patience": 3, "checkpoints": list(range(200)), "warmup_share": 0.0}
-    settings = PARAMS.domains.training.model_copy(update=changes)
+    settings = STUDIES["domains"].training.model_copy(update=changes)
     model, held_out = from_stock(stock_model()), text([14] * 60)
-    task = MaskedLanguageModelling(model, held_out.first(3), [held_out], settings, 16, 0, WORKER)
+    task = LanguageModelling(model, held_out.first(3), [held_out], settings, 16, 0, WORKER)
     history = train(task, tmp_path)
     best = loop.best_row(history)["epoch"]
     assert history[-1]["epoch"] == best + 3 < 200
     weights = [(tmp_path / n / "model.safetensors").read_bytes() for n in ("best", f"epoch_{best}")]
     assert weights[0] == weights[1]
+
+
+def passage_task(architecture="bert", documents=30, dropout=0.0, **changes):
+    settings = STUDIES["domains"].training.model_copy(update={"first_lengths": [], **changes})
+    model, tokens = from_stock(stock_model(architecture, dropout)), text([14, 9, 30] * 20)
+    return LanguageModelling(model, tokens.first(documents), [tokens], settings, 16, 0, WORKER)
+
+
+@pytest.mark.parametrize("architecture", ["modernbert", "gpt_neox", "llama"])
+def test_micro_batches_give_the_gradients_of_the_whole_batch(architecture):
+    gradients = []
+    for tokens, parts in ((None, 1), (50, 8)):
+        task = passage_task(architecture, micro_batch_tokens=tokens)
+        micro_batches, targets = next(task.batches(1, 0))
+        assert len(micro_batches) >= parts
+        loop.take_step(task.model, micro_batches, targets, [], Accelerator(cpu=True), None)
+        gradients.append([weight.grad for weight in task.model.parameters()])
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=0)
+
+
+def test_the_papers_batch_is_divided_without_being_asked():
+    tokens = MICRO_BATCH_VALUES / activation_count(12, 768, 3072, 12 * 512, 30522)
+    assert 4 * 512 < tokens < 128 * 512 / 8
+
+
+@pytest.mark.parametrize("documents", [6, 60])
+def test_a_budget_gives_every_model_as_many_updates(documents, tmp_path, monkeypatch):
+    steps, take_step = [], loop.take_step
+
+    def counted(model, micro_batches, *rest):
+        steps.append(len(micro_batches[0].lengths))
+        take_step(model, micro_batches, *rest)
+
+    monkeypatch.setattr(loop, "take_step", counted)
+    task = passage_task(documents=documents, steps=20, epochs=3, batch_size=4, patience=1)
+    assert [row["epoch"] for row in train(task, tmp_path)] == [0, 1, 2, 3]
+    assert steps == [4] * 20
+
+
+def test_the_rate_rises_stays_and_falls():
+    task = passage_task(
+        epochs=1, checkpoints=[], learning_rate=2.0, warmup_share=0.1, decay_share=0.5
+    )
+    rates = [task.learning_rate(1, done, []) for done in (0, 0.05, 0.3, 0.5, 0.75, 1)]
+    assert rates == pytest.approx([0, 1, 2, 2, 1, 0])
+
+
+def test_muon_takes_the_steps_of_torchs():
+    torch.manual_seed(0)
+    starts = [torch.randn(shape) for shape in ((24, 8), (8, 24), (8, 8))]
+    ours, theirs = ([start.clone() for start in starts] for _ in range(2))
+    optimizers = (
+        Muon(ours, 0.01, 0.1, torch.float32),
+        torch.optim.Muon(theirs, 0.01, 0.1, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(5):
+        for mine, other in zip(ours, theirs, strict=True):
+            mine.grad = torch.randn_like(mine)
+            other.grad = mine.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for start, mine, other in zip(starts, ours, theirs, strict=True):
+        # torch's works in bf16.
+        assert (mine - other).norm() < 0.03 * (other - start).norm()
+
+
+@pytest.mark.parametrize("architecture", ["bert", "modernbert", "gpt_neox", "llama"])
+def test_resuming_with_muon_and_a_budget_gives_the_same_weights(
+    architecture, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(loop, "SAVE_SHARE", 1e9)
+    settings = {"optimizer": "muon", "steps": 15, "epochs": 3, "batch_size": 16, "dropout": 0.1}
+    train(passage_task(architecture, **settings), tmp_path / "unbroken")
+
+    def interrupt(row):
+        if row["epoch"] == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(passage_task(architecture, **settings), tmp_path / "broken", interrupt)
+    train(passage_task(architecture, **settings), tmp_path / "broken")
+    files = (tmp_path / name / "epoch_3/model.safetensors" for name in ("unbroken", "broken"))
+    assert len({file.read_bytes() for file in files}) == 1
+
+
+def transformer(architecture, context=8):
+    model = StreamModel(architecture=architecture, width=16, layers=3, dropout=0.0, init_scale=0.2)
+    return stream_language_model(model, 4, context, 0)
+
+
+def test_a_transformer_on_a_stream_does_not_see_the_token_that_it_predicts(tmp_path):
+    changes = {"epochs": 4, "steps": 8, "optimizer": "muon", "learning_rate": 0.01}
+    settings, accuracy = STUDIES["structure"].language_model.model_copy(update=changes), []
+    for shift in (0, 2):
+        stream = Stream(IDS, np.roll(IDS, shift), np.zeros_like(IDS))
+        task = NextPrediction(transformer("gpt_neox"), stream, stream, settings, 0, WORKER, False)
+        accuracy.append(train(task, tmp_path / str(shift))[-1]["val_accuracy"])
+    assert accuracy[0] < 0.3
+    assert accuracy[1] > 0.9
+
+
+@pytest.mark.parametrize("architecture", ["gpt_neox", "llama"])
+def test_a_transformer_reads_the_lstms_rows_with_half_a_window_behind(architecture):
+    network, columns = transformer(architecture).network, Stream(IDS, IDS, IDS).columns(7, 21)
+    runs = Runs(columns, context=8)
+    sizes = [[len(batch[0]) for batch in runs.read(m)] for m in (network, Lstm(4, 4, 8, 1, 0))]
+    assert sizes[0] == sizes[1] == [28] * 5 + [7]
+    last = torch.cat([batch[-1] for batch in runs.read(network)]).cpu()
+    window = Examples.whole([columns.ids[8:16, 3].tolist()])
+    alone = network.cpu().states(window.batch(np.arange(1), torch.device("cpu"))[0])[-1]
+    torch.testing.assert_close(last[3::7][12:16], alone[4:], atol=1e-5, rtol=0)
