@@ -33,6 +33,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 VARIANTS = [
     *((name, {}) for name in FAST),
     ("modernbert", {"local_attention": 4, "mlp_bias": True, "norm_bias": True}),
+    ("modernbert", {"classifier_activation": "linear", "attention_bias": True}),
     ("gpt_neox", {"use_parallel_residual": False, "tie_word_embeddings": True}),
 ]
 
@@ -185,7 +186,7 @@ def test_other_families_take_the_shape_that_is_asked_for(architecture):
     try_out(shape(architecture), Capacity(width=32, feed_forward=40))
     network = from_stock(stock_model(architecture))
     assert network.word_embeddings.shape == (60, 32)
-    assert max(max(matrix.shape) for matrix in network.block_matrices()) == 40
+    assert max(max(matrix.shape) for matrix in network.hidden_matrices()) == 40
 
 
 def test_a_tokenizer_without_a_mask_gets_one_for_a_masked_model(tmp_path):

@@ -167,7 +167,7 @@ def test_muon_takes_the_steps_of_torchs():
     starts = [torch.randn(shape) for shape in ((24, 8), (8, 24), (8, 8))]
     ours, theirs = ([start.clone() for start in starts] for _ in range(2))
     optimizers = (
-        Muon(ours, 0.01, 0.1, torch.float32),
+        Muon(dict.fromkeys(ours, 1), 0.01, 0.1, torch.float32),
         torch.optim.Muon(theirs, 0.01, 0.1, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(5):

@@ -27,7 +27,7 @@ def claims(
         for part in claim["parts"]
     )
     numbers = ["effect", "low", "high", "series", "monotone", "end_to_end"]
-    print_table(rows, ["corpus", "id", "verdict", "name", *numbers])
+    print_table(rows, ["corpus", "id", "verdict", "reason", "leaning", "name", *numbers])
 
 
 def untrained(

@@ -14,7 +14,7 @@ from domainlens.models.architectures.network import Network
 from domainlens.models.architectures.operations.devices import compute_dtype
 from domainlens.models.architectures.operations.packing import Batch
 from domainlens.training.counts import PassageCounts
-from domainlens.training.loop import Schedule, Worker
+from domainlens.training.loop import Schedule, Worker, best_row
 from domainlens.training.optimizers import make_optimizers
 from domainlens.training.settings import PassageTraining
 from domainlens.training.state import Row
@@ -58,8 +58,6 @@ class LanguageModelling:
             checkpoints=[0, *settings.checkpoints],
             seed=seed,
             clip=settings.clip,
-            patience=None if settings.steps else settings.patience,
-            patience_from=len(settings.first_lengths),
         )
         self._micro_batch_tokens = settings.micro_batch_tokens or int(
             MICRO_BATCH_VALUES / model.values_per_token(max_length)
@@ -140,6 +138,11 @@ class LanguageModelling:
         done, warmup = (epoch - 1 + progress) / self.settings.epochs, self.settings.warmup_share
         falling = min(1, (1 - done) / (self.settings.decay_share or 1 - warmup))
         return self.settings.learning_rate * (min(done / warmup, falling) if warmup else falling)
+
+    def stops_early(self, history: list[Row]) -> bool:
+        """Never with a budget of steps, which every model gets in full."""
+        since = max(best_row(history)["epoch"], len(self.settings.first_lengths))
+        return not self.settings.steps and history[-1]["epoch"] - since >= self.settings.patience
 
     def validate(self) -> dict[str, tuple[float, int]]:
         parts: dict[str, list[NDArray[np.float64]]] = {"val_loss": [], "masked_loss": []}

@@ -44,8 +44,6 @@ class Schedule:
     checkpoints: list[float]  # a fraction lies within the first epoch
     seed: int
     clip: float | None
-    patience: int | None = None
-    patience_from: int = 0
 
 
 class Task(Protocol):
@@ -65,6 +63,9 @@ class Task(Protocol):
         """This process's share of each batch as micro-batches, and the whole batch's targets."""
 
     def learning_rate(self, epoch: int, progress: float, history: list[Row]) -> float: ...
+
+    def stops_early(self, history: list[Row]) -> bool:
+        """Asked after each epoch."""
 
     def validate(self) -> dict[str, tuple[float, int]]:
         """Sums and counts over this process's share; `val_loss` picks the best epoch."""
@@ -110,7 +111,7 @@ def train(
     done = sum(task.steps(epoch) for epoch in range(1, at.epoch)) + at.step
     name = os.environ.get("DVC_STAGE", "Training")
     with tqdm(total=total, initial=done, desc=name, disable=not leader, mininterval=1) as bar:
-        while not _finished(at, schedule):
+        while not _finished(at, task):
             steps = task.steps(at.epoch)
             for micro_batches, targets in task.batches(at.epoch, at.step):
                 _reseed(task, [schedule.seed, at.epoch, at.step, accelerator.process_index])
@@ -176,10 +177,6 @@ def _validate(task: Task, accelerator: Accelerator) -> Row:
     return dict(zip(sums, means, strict=True))
 
 
-def _finished(at: Position, schedule: Schedule) -> bool:
+def _finished(at: Position, task: Task) -> bool:
     done = at.epoch - 1
-    if done >= schedule.epochs:
-        return True
-    if not schedule.patience or not done:
-        return False
-    return done - max(best_row(at.history)["epoch"], schedule.patience_from) >= schedule.patience
+    return done >= task.schedule.epochs or (done > 0 and task.stops_early(at.history))

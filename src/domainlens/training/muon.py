@@ -27,32 +27,40 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return x
 
 
-def _wide(matrix: Tensor) -> Tensor:
-    return matrix.T if matrix.shape[0] > matrix.shape[1] else matrix
+def _wide(weight: Tensor, count: int) -> Tensor:
+    """A view of the matrices that a weight stacks, each with no more rows than columns."""
+    matrices = weight.unflatten(0, (count, -1))
+    return matrices.mT if matrices.shape[1] > matrices.shape[2] else matrices
 
 
 class Muon(torch.optim.Optimizer):
+    """`weights` gives the number of matrices in each. Queries and keys must be orthogonalised
+    apart from values: their gradients start far smaller, and a model stalls until they move."""
+
     def __init__(
-        self, matrices: list[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+        self, weights: dict[Tensor, int], lr: float, weight_decay: float, dtype: torch.dtype
     ) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
-        self.dtype = dtype
+        super().__init__(list(weights), {"lr": lr, "weight_decay": weight_decay})
+        self.dtype, self.counts = dtype, weights
+        self.by_shape = defaultdict(list)
+        for weight, count in weights.items():
+            self.by_shape[_wide(weight, count).shape[1:]].append(weight)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        by_shape = defaultdict(list)
-        for matrix in group["params"]:
-            if matrix.grad is not None:
-                by_shape[_wide(matrix).shape].append(matrix)
-        for shape, matrices in by_shape.items():
-            updates = matrices[0].new_empty(len(matrices), *shape, dtype=self.dtype)
-            for matrix, update in zip(matrices, updates, strict=True):
-                if not (state := self.state[matrix]):
-                    state["momentum"] = torch.zeros_like(matrix)
-                momentum = state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-                update.copy_(_wide(matrix.grad.lerp(momentum, MOMENTUM)))
+        for shape, alike in self.by_shape.items():
+            if not (weights := [weight for weight in alike if weight.grad is not None]):
+                continue
+            counts = [self.counts[weight] for weight in weights]
+            updates = weights[0].new_empty(sum(counts), *shape, dtype=self.dtype)
+            for weight, update in zip(weights, updates.split(counts), strict=True):
+                if not (state := self.state[weight]):
+                    state["momentum"] = torch.zeros_like(weight)
+                momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
+                update.copy_(_wide(weight.grad.lerp(momentum, MOMENTUM), len(update)))
             rate = group["lr"] * 0.2 * shape[1] ** 0.5
-            for matrix, update in zip(matrices, orthogonalised(updates).float(), strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                _wide(matrix).sub_(update, alpha=rate)
+            updates = orthogonalised(updates).float()
+            for weight, update in zip(weights, updates.split(counts), strict=True):
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                _wide(weight, len(update)).sub_(update, alpha=rate)

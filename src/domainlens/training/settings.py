@@ -21,6 +21,13 @@ class Seeds(Section):
     order: NonNegativeInt
 
 
+def require_distinct(seeds: list[Seeds]) -> None:
+    require(
+        len({seed.init for seed in seeds}) == len(seeds),
+        "two seeds have the same init, so they are no replicates of each other; change one",
+    )
+
+
 class PassageTraining(Section):
     """Masked or causal language modelling on separate sequences."""
 
@@ -66,6 +73,8 @@ class StreamTraining(Section):
     optimizer: Literal["sgd", "adamw", "muon"] = "sgd"
     learning_rate: PositiveFloat
     cut: Annotated[float, Field(gt=1)]
+    min_gain: NonNegativeFloat = 0.0  # an epoch that lowers the loss by less brings a cut
+    stop_after_cuts: PositiveInt | None = None  # and one more epoch, if that is before `epochs`
     clip: PositiveFloat
     within_first_epoch: list[Annotated[float, Field(gt=0, lt=1)]] = Field(default_factory=list)
     precision: Precision

@@ -1,7 +1,8 @@
 """Predicting the next token, or its tag, as a task for the loop."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import astuple, replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -111,12 +112,36 @@ class NextPrediction:
             yield [(ids, labels)], int((self._train.labels[here] >= 0).sum())
 
     def learning_rate(self, epoch: int, progress: float, history: list[Row]) -> float:
+        return self.settings.learning_rate / self.settings.cut ** self._cuts(history)
+
+    def stops_early(self, history: list[Row]) -> bool:
+        cuts = self.settings.stop_after_cuts
+        return cuts is not None and self._cuts(history[:-1]) >= cuts
+
+    def _cuts(self, history: list[Row]) -> int:
         losses = [row["val_loss"] for row in history if row["epoch"] >= 1]
-        cuts = sum(loss >= min(losses[:place]) for place, loss in enumerate(losses) if place)
-        return self.settings.learning_rate / self.settings.cut**cuts
+        gains = (min(losses[:place]) - loss for place, loss in enumerate(losses) if place)
+        return sum(gain <= self.settings.min_gain for gain in gains)
 
     def validate(self) -> dict[str, tuple[float, int]]:
         found = evaluate(self.model, self._validation, self.worker)
         values = {"val_loss": found["loss"], "val_accuracy": found["accuracy"]}
         values |= self._baselines
         return {name: (float(value.sum()), len(value)) for name, value in values.items()}
+
+
+class Twin(NextPrediction):
+    """Takes the very updates of another model, rate for rate, and keeps the last. On random
+    labels its own validation loss would stop it before it had memorised anything."""
+
+    def follow(self, rates: list[float]) -> Self:
+        """`rates` holds the other model's rate in each epoch."""
+        self._rates = rates
+        self.schedule = replace(self.schedule, epochs=len(rates), checkpoints=[0, len(rates)])
+        return self
+
+    def learning_rate(self, epoch: int, progress: float, history: list[Row]) -> float:
+        return self._rates[epoch - 1]
+
+    def stops_early(self, history: list[Row]) -> bool:
+        return False

@@ -25,7 +25,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def read_table(file: Path | IO[bytes]) -> pd.DataFrame:
     """Keys stay text, even `007` or `nan`; so does `epoch` where it can be `best`."""
-    text = dict.fromkeys([*KEYS, *FREE_TEXT, "note", "epoch"], str)
+    text = dict.fromkeys([*KEYS, *FREE_TEXT, "domain_b", "stands_out", "note", "epoch"], str)
     table = pd.read_csv(file, dtype=text, keep_default_na=False, na_values=[""])
     table = table.fillna({column: "" for column in text if column in table})
     for column in table.columns.intersection(FREE_TEXT):
@@ -43,7 +43,7 @@ def write_scores(scores: pd.DataFrame, labels: list[str], folder: Path) -> None:
 
 
 def without_blocks(table: pd.DataFrame, value: str) -> pd.DataFrame:
-    return table.drop(columns=BLOCK_COLUMNS).rename(columns={"value": value})
+    return table.drop(columns=BLOCK_COLUMNS, errors="ignore").rename(columns={"value": value})
 
 
 def read_records(folders: list[Path]) -> tuple[list[dict[str, Any]], pd.DataFrame]:

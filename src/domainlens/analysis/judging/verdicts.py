@@ -1,130 +1,191 @@
-"""From replicates to effects, and from effects to a verdict. docs/verdicts.md states the rules.
+"""When a verdict may be given. docs/verdicts.md states these rules for readers."""
 
-A contrast is a frame with one row per domain, seed and perhaps more, and one column per block of
-held-out groups. Frames subtract row by row and block by block, which pairs them.
-"""
-
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from domainlens.analysis.measuring.replicates import BLOCK_COLUMNS
-from domainlens.similarity.result import margin
+from domainlens.analysis.judging.estimates import Estimate
+from domainlens.analysis.judging.parts import ABOVE, Part, detectable, outcomes
 
-UNITS = ["domain", "seed"]
-# Differences below this are rounding, however steady they are.
-ROUNDING = 1e-9
-# A model whose loss is not this far below the unigram model's knows token frequencies alone.
-LEARNED = 0.1
+MIN_SEEDS = 3
+# A model has learned once it closes this share of the gap from `unigram_loss` to `count_loss`.
+LEARNED_SHARE = 0.9
+# SVCCA with a share of the variance, and with a fixed number of directions. Both must agree.
+RANK_RULES = ("svcca", "svcca_fixed")
+VERDICTS = {1: "supported", -1: "contradicted"}
+NOTES = {
+    "undertrained": "Models that it needs have not learned what a table of bigram counts knows. "
+    "Train them for longer.",
+    "too_few_seeds": f"It rests on fewer than {MIN_SEEDS} seeds, and another seed could reverse it. "
+    "Add seeds.",
+    "depends_on_measure": "It depends on the measure, or on how many directions are kept.",
+    "within_noise": "It is not beyond noise and beyond its controls. More seeds would show smaller "
+    "effects.",
+}
 
-
-def pick(table: pd.DataFrame, by: Sequence[str] = (), **where: Any) -> pd.DataFrame:
-    """The replicates of the matching rows, averaged to one row per domain, seed and `by`."""
-    for column, wanted in where.items():
-        table = table[table[column].isin(wanted if isinstance(wanted, list) else [wanted])]
-    table = table.assign(**{unit: "" for unit in UNITS if unit not in table})
-    columns = [column for column in BLOCK_COLUMNS if column in table] or ["score"]
-    return table.groupby([*UNITS, *by])[columns].mean().dropna(how="all")
-
-
-def at(frame: pd.DataFrame, axis: str, level: Any) -> pd.DataFrame:
-    return frame[frame.index.get_level_values(axis) == level].droplevel(axis)
-
-
-def trend(frame: pd.DataFrame, axis: str, order: Sequence[Any]) -> pd.DataFrame:
-    """The change from the first level to the last along a line fitted to their ranks."""
-    if len(order) < 2:
-        return frame.iloc[:0].droplevel(axis)
-    ranks = np.arange(len(order)) - (len(order) - 1) / 2
-    weights = ranks / (ranks @ ranks) * (len(order) - 1)
-    first, *rest = (at(frame, axis, level) * w for level, w in zip(order, weights, strict=True))
-    return sum(rest, first)
+Scores = TypeVar("Scores")
 
 
 @dataclass(frozen=True)
-class Part:
-    """One thing that must be above zero. A control can withhold support but not contradict."""
-
-    name: str
-    effect: float | None
-    low: float | None
-    high: float | None
-    control: bool = False
-    seeds: int = 0
-    counts: dict[str, int] = field(default_factory=dict)
+class Claim(Generic[Scores]):
+    id: str
+    statement: str
+    parts: Callable[[Scores], list[Part]]
+    needs: str = "The run lacks the scores that it needs."  # said when it could not be tested
 
 
-def part(name: str, contrast: pd.DataFrame, control: bool = False, **counts: int) -> Part:
-    """The mean effect with a 95% interval over blocks, domains and seeds."""
-    blocks = contrast.dropna(how="all").groupby(UNITS).mean()
-    if blocks.empty:
-        return Part(name, None, None, None, control, 0, counts)
-    cells = blocks.mean(axis=1)
-    effect, seeds = float(cells.mean()), cells.groupby("seed").mean()
+@dataclass(frozen=True)
+class Evidence(Generic[Scores]):
+    """A study's results by measure, three times over. Each set lies within the one after it."""
 
-    def between(means: pd.Series) -> tuple[float, float]:
-        return means.var() / len(means), len(means) - 1
-
-    # Documents lie within domains, so the spread of domains holds theirs, unless by luck.
-    per_domain = blocks.groupby("domain").mean()
-    sizes = per_domain.count(axis=1)
-    within = ((per_domain.var(axis=1) / sizes).sum() / len(sizes) ** 2, (sizes - 1).sum())
-    text = [spread for spread in (within, between(cells.groupby("domain").mean())) if spread[1]]
-    sources = [max(text, key=lambda spread: margin(*spread))] if text else []
-    sources += [between(seeds)] if len(seeds) > 1 else []
-    if not sources:
-        return Part(name, effect, None, None, control, len(seeds), counts)
-    variance = sum(v for v, _ in sources)
-    # Satterthwaite's degrees of freedom.
-    half = margin(variance, variance**2 / sum(v**2 / f for v, f in sources)) if variance else 0.0
-    return Part(name, effect, effect - half, effect + half, control, len(seeds), counts)
+    replicated: Mapping[str, Scores]  # of models that have learned, with enough seeds
+    learned: Mapping[str, Scores]
+    everything: Mapping[str, Scores]
+    undertrained: str = ""  # which models have not learned, in a sentence
 
 
-def within_margin(name: str, difference: pd.DataFrame, limit: float) -> list[Part]:
-    """Two one-sided parts: the difference lies inside ±limit."""
-    return [
-        part(f"{name}: room below +{limit}", limit - difference),
-        part(f"{name}: room above -{limit}", difference + limit),
-    ]
+def has_learned(losses: pd.DataFrame, loss: str) -> pd.Series:
+    """For each row of a table of losses. Where counts do no better than frequencies, there is
+    no gap to close, and a model must beat the frequencies."""
+    gap = (losses["unigram_loss"] - losses["count_loss"]).clip(lower=0)
+    return losses["unigram_loss"] - losses[loss] > LEARNED_SHARE * gap
 
 
-def claim(identifier: str, statement: str, parts: list[Part], note: str = "") -> dict[str, Any]:
-    """Supported if every interval lies above zero; contradicted if a main one lies below."""
-    against = [p for p in parts if not p.control and p.high is not None and p.high < -ROUNDING]
-    open_ = [p for p in parts if p.low is None or p.low <= ROUNDING]
-    verdict = "contradicted" if against else "inconclusive" if open_ else "supported"
-    deciding = (against or open_ or parts)[0]
-    notes = [note] if note and deciding.low is None else []
-    if deciding.low is None and not note:
-        notes.append("Too little evidence for an interval.")
-    if max(p.seeds for p in parts) == 1:
-        notes.append("From one seed.")
-    return {
-        "id": identifier,
-        "statement": statement,
-        "verdict": verdict,
-        "effect": deciding.effect,
-        "low": deciding.low,
-        "high": deciding.high,
-        "decided_by": deciding.name,
-        "note": " ".join(notes),
-        "parts": [asdict(p) for p in parts],
+def falling_short(best: pd.DataFrame, loss: str, labels: list[str]) -> str:
+    """A sentence on the models that have not learned, if there are any."""
+    if (failed := best[~has_learned(best, loss)]).empty:
+        return ""
+    return f"{len(failed)} of {len(best)} models fall short, such as {' '.join(failed.iloc[0][labels])}."
+
+
+def judge_all(claims: Sequence[Claim[Scores]], evidence: Evidence[Scores]) -> list[dict[str, Any]]:
+    return [judge(claim, evidence) for claim in claims]
+
+
+def judge(claim: Claim[Scores], evidence: Evidence[Scores]) -> dict[str, Any]:
+    """From the best evidence that can test the claim; anything less is a reason to withhold."""
+    for reason, scores in (  # noqa: B007
+        (None, evidence.replicated),
+        ("too_few_seeds", evidence.learned),
+        ("undertrained", evidence.everything),
+    ):
+        parts = claim.parts(scores[RANK_RULES[0]]) if RANK_RULES[0] in scores else []
+        if parts and all(part.testable for part in parts):
+            break
+    else:
+        return _record(claim, parts, 0, "not_tested", claim.needs)
+    if not reason and _seeds(parts) < MIN_SEEDS:
+        reason = "too_few_seeds"
+    if reason:
+        notes = [evidence.undertrained] if reason == "undertrained" else []
+        return _record(claim, parts, 0, reason, " ".join([*notes, NOTES[reason]]).strip())
+    others = {name: claim.parts(found) for name, found in scores.items() if name != RANK_RULES[0]}
+    verdict, reason, deciding = weigh(parts, others)
+    return _record(claim, parts, verdict, reason, NOTES.get(reason or "", ""), deciding)
+
+
+def weigh(
+    parts: list[Part], others: Mapping[str, list[Part]]
+) -> tuple[int, str | None, list[Part]]:
+    """The verdict, the reason if there is none, and the parts that contradict the claim.
+
+    `others` holds the same parts under the other measures.
+    """
+    found = {name: _padded(outcomes(own), len(parts)) for name, own in others.items()}
+    ruled = [outcomes(parts), *(found.pop(name) for name in RANK_RULES[1:] if name in found)]
+    firm = []
+    for place, side in enumerate(ruled[0]):
+        agreed = all(rule[place] == side for rule in ruled)
+        opposed = any(measure[place] == -side for measure in found.values())
+        firm.append(side if agreed and not opposed else 0)
+    if verdict := _verdict(firm):
+        return verdict, None, [part for part, side in zip(parts, firm, strict=True) if side < 0]
+    return 0, "depends_on_measure" if any(map(_verdict, ruled)) else "within_noise", []
+
+
+def _padded(found: list[int], parts: int) -> list[int]:
+    """A measure that lacks the scores for a claim says nothing about it."""
+    return found if len(found) == parts else [0] * parts
+
+
+def _verdict(found: Sequence[int]) -> int:
+    return min(found)  # one part against contradicts, and support needs them all
+
+
+def _seeds(parts: list[Part]) -> int:
+    return min((found.seeds for part in parts for found, _ in part.estimates), default=0)
+
+
+def _record(
+    claim: Claim[Any],
+    parts: list[Part],
+    verdict: int,
+    reason: str | None,
+    note: str,
+    against: Sequence[Part] = (),
+) -> dict[str, Any]:
+    tested = reason != "not_tested"
+    shown = _describe(_weakest(against or parts))[0] if tested else dict[str, Any]()
+    record = {
+        "id": claim.id,
+        "statement": claim.statement,
+        "verdict": VERDICTS.get(verdict, "inconclusive"),
+        "finding": _finding(shown) if tested else "The run could not test this.",
+        **{key: shown.get(key) for key in ("effect", "low", "high")},
+        "decided_by": shown.get("name", ""),
+        "seeds": _seeds(parts),
+        "detectable": _number(detectable(parts)) if tested else None,
+        "note": note,
     }
+    if reason:
+        leaning = VERDICTS[min(part.leaning for part in parts)] if tested else None
+        record |= {"reason": reason, "leaning": leaning}
+    return record | {"parts": [row for part in parts for row in _describe(part)]}
 
 
-def unless_unlearned(
-    claims: list[dict[str, Any]], losses: pd.DataFrame, loss: str
-) -> list[dict[str, Any]]:
-    """Scores between models that learned nothing have steady trends too, and mean nothing."""
-    best = losses[losses["best"]]
-    stuck = best[~(best["unigram_loss"] - best[loss] >= LEARNED)]
-    if stuck.empty:
-        return claims
-    note = (
-        f"Withheld: {len(stuck)} of {len(best)} models, such as {stuck['model'].iloc[0]}, learned "
-        "little beyond token frequencies. Give more text or more epochs."
+def _weakest(parts: Sequence[Part]) -> Part:
+    """The part that is furthest on the wrong side or, if none is, the least certain one."""
+    wrong = [part for part in parts if part.leaning < 0]
+    if wrong:
+        return min(wrong, key=lambda part: (part.p_value, _room(part)))
+    return max(parts, key=lambda part: (part.p_value, -_room(part)))
+
+
+def _room(part: Part) -> float:
+    found, bound = part.estimates[0]
+    return part.side * (found.value - bound)
+
+
+def _describe(part: Part) -> list[dict[str, Any]]:
+    rows = []
+    for name, (measured, bound) in part.tests.items():
+        found = measured or Estimate(np.nan, np.nan, 1, 0)
+        low, high = map(_number, found.interval)
+        rows.append(
+            {
+                "name": name,
+                "effect": _number(found.value),
+                "low": low,
+                "high": high,
+                "needs": f"{'above' if part.side == ABOVE else 'below'} {bound:g}",
+                "control": name != part.name,
+                "seeds": found.seeds,
+                "counts": part.counts if name == part.name else {},
+            }
+        )
+    return rows
+
+
+def _finding(part: dict[str, Any]) -> str:
+    name = part["name"].partition(" (against")[0]
+    interval = (
+        "" if part["low"] is None else f" (95% interval {part['low']:.3f} to {part['high']:.3f})"
     )
-    return [found | {"verdict": "inconclusive", "note": note} for found in claims]
+    return f"{name[0].upper()}{name[1:]} is {part['effect']:.3f}{interval}; the claim needs it {part['needs']}."
+
+
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)

@@ -14,6 +14,7 @@ from domainlens.models.architectures.examples import Examples
 from domainlens.models.architectures.network import Network
 from domainlens.models.architectures.operations.devices import best_device
 from domainlens.models.architectures.operations.packing import ranges
+from domainlens.training.counts import PassageCounts
 from domainlens.training.language_modelling import target_losses
 from domainlens.training.loop import Worker
 
@@ -21,12 +22,16 @@ TOP = 5
 CONTEXTS_PER_WORD = 3
 
 
-def held_out_loss(model: Network, examples: Examples, mask: Integers) -> dict[str, float]:
-    """The mean loss with its interval over documents, and the loss at hidden targets alone."""
+def held_out_loss(model: Network, examples: Examples, counts: PassageCounts) -> dict[str, float]:
+    """The mean loss with its interval over documents; and at the hidden targets alone, the loss
+    beside what `counts` of the model's training text score."""
     losses, rows = target_losses(model, examples, Worker(best_device()))
     documents = np.repeat(examples.documents, examples.lengths)[rows]
-    masked = losses[examples.hidden_targets(mask, model.causal)[rows]]
-    return block_mean(losses, documents) | {"masked_loss": masked.mean()}
+    hidden = examples.hidden_targets(counts.mask, model.causal)[rows]
+    at_hidden = {"masked_loss": losses[hidden]} | counts.losses(
+        examples, rows[hidden], model.causal
+    )
+    return block_mean(losses, documents) | {name: found.mean() for name, found in at_hidden.items()}
 
 
 def _top(scores: torch.Tensor, ordinary: Integers) -> Integers:

@@ -30,6 +30,10 @@ class Pair:
     b: tuple[Any, int]
     measures: Sequence[str]
     by_word: bool = False  # score the word subsets too
+    only_subset: str | None = None  # or this one of them alone
+
+    def scores(self, subset: str) -> bool:
+        return subset == ALL or (self.by_word and self.only_subset in (None, subset))
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Scorer:
             sides = [states[checkpoint][layer] for checkpoint, layer in (pair.a, pair.b)]
             sampled = any(MEASURES[measure].needs == "rows" for measure in pair.measures)
             for name, subset in subsets.items():
-                if name == ALL or pair.by_word:
+                if pair.scores(name):
                     x, y = (s if subset.members is None else s[subset.members] for s in sides)
                     self.moments[pair][name].update(x, y, groups=subset.groups)
                     if sampled:
@@ -87,7 +91,7 @@ class Scorer:
             moments = gathered[name] if name == ALL else gathered[name].within(gathered[ALL])
             fewest = min(types[name].words, types[name].pieces)
             for measure in measures or pair.measures:
-                needed = kept.get("svcca", 0.0)
+                needed = kept.get(measure if measure == "svcca_fixed" else "svcca", 0.0)
                 # The first layer knows little more than the piece, so few types correlate fully.
                 if name != ALL and pair.a[1] == 0 and fewest <= needed:
                     note = f"{fewest} types are too few for {needed:g} first-layer directions"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveInt
 
 from domainlens.analysis.measuring.measures import MEASURES
 from domainlens.settings import Section, require
@@ -20,7 +20,8 @@ def _check_measures(measures: list[str]) -> list[str]:
     for name in measures:
         require(name in MEASURES, f"there is no measure '{name}'; they are {', '.join(MEASURES)}")
     require("svcca" in measures, "include svcca, which the verdicts rest on")
-    return measures
+    # A verdict needs both rules for the number of directions.
+    return list(dict.fromkeys(["svcca", "svcca_fixed", *measures]))
 
 
 Keep = Annotated[int | float, AfterValidator(_check_keep)]
@@ -29,8 +30,15 @@ Measures = Annotated[list[str], AfterValidator(_check_measures)]
 
 class Scores(Section):
     keep: Keep
+    directions: PositiveInt = 16  # of `svcca_fixed`, in every layer of every model
     measures: Measures
     epoch_measures: Measures
+
+    def require_width(self, width: int) -> None:
+        require(
+            "directions" not in self.model_fields_set or self.directions <= width,
+            f"scores.directions is {self.directions}, but a model is {width} wide; lower it",
+        )
 
 
 class Activations(Section):

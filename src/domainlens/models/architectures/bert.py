@@ -17,6 +17,7 @@ class Bert(Packed):
     causal = False
     WORDS = "bert.embeddings.word_embeddings.weight"
     BLOCKS = "bert.encoder.layer"
+    QKV = "merged"
     EPSILON = "layer_norm_eps"
     DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob")
     FIXED: ClassVar[dict[str, Any]] = {

@@ -81,6 +81,12 @@ class Examples:
         hidden: NDArray[np.bool_] = self.labels >= 0 if causal else self.ids == mask
         return hidden
 
+    def only(self, sequences: Integers) -> Self:
+        lengths = self.lengths[sequences]
+        rows, starts = ranges(self.starts[sequences], lengths), np.cumsum(lengths) - lengths
+        per_row = self.ids[rows], self.labels[rows], self.source[rows]
+        return type(self)(*per_row, lengths, starts, self.documents[sequences])
+
     def by_length(self, sequences: Integers) -> Integers:
         return sequences[np.argsort(-self.lengths[sequences], kind="stable")]
 

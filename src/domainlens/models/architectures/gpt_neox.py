@@ -13,13 +13,13 @@ from domainlens.models.architectures.packed import Layer, Packed, Weights, only
 
 # The head has the first name in files, and the second in the stock class.
 HEAD, LOADED_HEAD = "embed_out.weight", "lm_head.weight"
-QKV = "query_key_value"
 
 
 class GptNeoX(Packed):
     causal = True
     WORDS = "gpt_neox.embed_in.weight"
     BLOCKS = "gpt_neox.layers"
+    QKV = "query_key_value"
     EPSILON = "layer_norm_eps"
     DROPOUTS = ("hidden_dropout", "attention_dropout")
     FIXED: ClassVar[dict[str, Any]] = {"hidden_act": "gelu"}
@@ -51,7 +51,7 @@ class GptNeoX(Packed):
     def from_stock(self, stock: Weights) -> Weights:
         order = self._row_order()
         own = {
-            HEAD if name == LOADED_HEAD else name: value[order] if QKV in name else value
+            HEAD if name == LOADED_HEAD else name: value[order] if self.QKV in name else value
             for name, value in stock.items()
         }
         if self.config["tie_word_embeddings"]:
@@ -60,7 +60,7 @@ class GptNeoX(Packed):
 
     def to_stock(self, own: Weights) -> Weights:
         order = self._row_order().argsort()
-        return {name: value[order] if QKV in name else value for name, value in own.items()}
+        return {name: value[order] if self.QKV in name else value for name, value in own.items()}
 
     def embed(self, batch: Batch) -> Tensor:
         return self.drop(self.word_embeddings.index_select(0, batch.ids).to(self.compute))
@@ -71,7 +71,9 @@ class GptNeoX(Packed):
 
         def layer(number: int, x: Tensor, rows: Tensor | None) -> Tensor:
             name = f"{self.BLOCKS}.{number}"
-            qkv = self.linear(f"{name}.attention.{QKV}", self.norm(f"{name}.input_layernorm", x))
+            qkv = self.linear(
+                f"{name}.attention.{self.QKV}", self.norm(f"{name}.input_layernorm", x)
+            )
             attended = only(rows, self.attend(rotary.turn(qkv, angles), batch, Sight(causal=True)))
             x = only(rows, x)
             after = self.drop(self.linear(f"{name}.attention.dense", attended), x)

@@ -16,18 +16,20 @@ class ModernBert(Packed):
     causal = False
     WORDS = "model.embeddings.tok_embeddings.weight"
     BLOCKS = "model.layers"
+    QKV = "Wqkv"
     EPSILON = "norm_eps"
     DROPOUTS = ("embedding_dropout", "attention_dropout", "mlp_dropout")
     FIXED: ClassVar[dict[str, Any]] = {
         "hidden_activation": "gelu",
-        "classifier_activation": "gelu",
         "tie_word_embeddings": True,
     }
 
     @classmethod
     def supports(cls, config: dict[str, Any]) -> bool:
         kinds = {rope["rope_type"] for rope in config.get("rope_parameters", {}).values()}
-        return super().supports(config) and kinds == {"default"} and config["local_attention"] > 1
+        head = config.get("classifier_activation") in ("gelu", "linear")
+        window = config.get("local_attention", 0) > 1
+        return super().supports(config) and kinds == {"default"} and head and window
 
     def from_stock(self, stock: Weights) -> Weights:
         """The gate gets a matrix of its own, so that both halves' rows are contiguous."""
@@ -77,5 +79,7 @@ class ModernBert(Packed):
         return self.norm("model.final_norm", x)
 
     def head(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        x = self.norm("head.norm", functional.gelu(self.linear("head.dense", x)))
-        return x, self.word_embeddings, self._named.get("decoder.bias")
+        x = self.linear("head.dense", x)
+        if self.config["classifier_activation"] == "gelu":
+            x = functional.gelu(x)
+        return self.norm("head.norm", x), self.word_embeddings, self._named.get("decoder.bias")

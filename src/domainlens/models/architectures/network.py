@@ -26,6 +26,10 @@ class Network(nn.Module, ABC):
         """One row for each of the batch's targets."""
 
     @abstractmethod
+    def logits_from(self, layer: int, rows: Tensor, batch: Batch) -> Tensor:
+        """The logits if the state of `layer` were `rows`."""
+
+    @abstractmethod
     def states(self, batch: Batch) -> list[Tensor]:
         """Every layer's rows, as the stock class gives them. Layer 0 is the embedding block."""
 
@@ -38,8 +42,9 @@ class Network(nn.Module, ABC):
     def word_embeddings(self) -> Tensor: ...
 
     @abstractmethod
-    def block_matrices(self) -> list[Tensor]:
-        """The weight matrices between the embeddings and the head, which Muon updates."""
+    def hidden_matrices(self) -> dict[Tensor, int]:
+        """The weights between the embeddings and the logits, which Muon updates, each with the
+        number of matrices that it stacks: three for queries, keys and values in one."""
 
     @abstractmethod
     def values_per_token(self, length: int) -> int:

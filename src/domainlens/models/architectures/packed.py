@@ -28,6 +28,7 @@ Layer = Callable[[int, Tensor, Tensor | None], Tensor]
 class Packed(Network):
     WORDS: ClassVar[str]  # the name of the word embeddings
     BLOCKS: ClassVar[str]  # what the names of the layers' weights start with
+    QKV: ClassVar[str]  # what marks the weights of queries, keys and values
     EPSILON: ClassVar[str]  # the key of the norms' epsilon in the config
     DROPOUTS: ClassVar[tuple[str, ...]]  # the keys of the dropout rates
     # Settings that this path has no code for, with the one value that it takes.
@@ -87,11 +88,19 @@ class Packed(Network):
         states[-1] = self.finish(states[-1])
         return [state[: batch.rows] for state in states]
 
-    def _head_inputs(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor | None]:
-        x, layer = self.embed(batch), self.layer_for(batch)
-        for number in range(self.layers):
+    def logits_from(self, layer: int, rows: Tensor, batch: Batch) -> Tensor:
+        x = functional.pad(rows, (0, 0, 0, len(batch.ids) - len(rows)))
+        return linear(*self._head_inputs(batch, layer, x))[: len(batch.targets)].float()
+
+    def _head_inputs(
+        self, batch: Batch, start: int = 0, x: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """From the embeddings on or, given `x`, from that state of the layer `start`."""
+        x, layer = self.embed(batch) if x is None else x, self.layer_for(batch)
+        for number in range(start, self.layers):
             x = layer(number, x, batch.selected if number == self.layers - 1 else None)
-        x, weight, bias = self.head(self.finish(x))
+        x = self.finish(x) if start < self.layers else only(batch.selected, x)
+        x, weight, bias = self.head(x)
         return x, weight.to(x.dtype), None if bias is None else bias.to(x.dtype)
 
     def stock_names(self, values: list[Tensor]) -> Weights:
@@ -105,9 +114,12 @@ class Packed(Network):
     def word_embeddings(self) -> Tensor:
         return self._named[self.WORDS]
 
-    def block_matrices(self) -> list[Tensor]:
-        named = self._named.items()
-        return [value for name, value in named if name.startswith(self.BLOCKS) and value.ndim == 2]
+    def hidden_matrices(self) -> dict[Tensor, int]:
+        return {
+            weight: 3 if self.QKV in name else 1
+            for name, weight in self._named.items()
+            if weight.ndim == 2 and "embed" not in name
+        }
 
     def values_per_token(self, length: int) -> int:
         sizes = self.config["hidden_size"], self.config["intermediate_size"]

@@ -69,6 +69,32 @@ class Stock(Network):
         rows = torch.cat([output.logits[real] for output, real in self._outputs(batch, False)])
         return rows[batch.selected[: len(batch.targets)]].float()
 
+    def logits_from(self, layer: int, rows: Tensor, batch: Batch) -> Tensor:
+        body, depth = self.model.base_model, self.model.config.num_hidden_layers
+        stacks = [m for m in body.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+        if not stacks:
+            raise NotImplementedError(f"a {type(body).__name__} has no stack of separate layers")
+        groups = iter(rows.split([int(lengths.sum()) for lengths in _groups(batch.lengths)]))
+        lengths = _groups(batch.lengths)
+
+        def padded() -> Tensor:
+            return nn.utils.rnn.pad_sequence(next(groups).split(next(lengths).tolist()), True)
+
+        def before_layer(_: Any, arguments: Any, named: Any) -> Any:
+            if arguments:
+                return (padded(), *arguments[1:]), named
+            return arguments, named | {"hidden_states": padded()}
+
+        def before_head(_: Any, __: Any, output: Any) -> None:
+            output.last_hidden_state = padded()
+
+        if layer < depth:
+            hook = stacks[0][layer].register_forward_pre_hook(before_layer, with_kwargs=True)
+        else:
+            hook = getattr(body, "decoder", body).register_forward_hook(before_head)
+        with hook:
+            return self.logits(batch)
+
     def states(self, batch: Batch) -> list[Tensor]:
         groups = [
             [layer[real] for layer in output.hidden_states]
@@ -104,14 +130,14 @@ class Stock(Network):
         weight: Tensor = self.model.get_input_embeddings().weight
         return weight
 
-    def block_matrices(self) -> list[Tensor]:
+    def hidden_matrices(self) -> dict[Tensor, int]:
         body = self.model.base_model
         tables = {id(m.weight) for m in body.modules() if isinstance(m, nn.Embedding)}
-        return [w for w in body.parameters() if w.ndim == 2 and id(w) not in tables]
+        return {w: 1 for w in body.parameters() if w.ndim == 2 and id(w) not in tables}
 
     def values_per_token(self, length: int) -> int:
         config, (vocabulary, width) = self.model.config, self.word_embeddings.shape
-        feed_forward = max(max(matrix.shape) for matrix in self.block_matrices())
+        feed_forward = max(max(matrix.shape) for matrix in self.hidden_matrices())
         scores = getattr(config, "num_attention_heads", 0) * length
         # Autocast keeps many of them twice.
         return 2 * activation_count(

@@ -38,8 +38,8 @@ class Windowed(nn.Module):
     def compute(self, dtype: torch.dtype) -> None:
         self.network.compute = dtype
 
-    def block_matrices(self) -> list[Tensor]:
-        return self.network.block_matrices()
+    def hidden_matrices(self) -> dict[Tensor, int]:
+        return self.network.hidden_matrices()
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

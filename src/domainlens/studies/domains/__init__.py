@@ -7,14 +7,15 @@ from domainlens.studies.domains.preflight import preflight
 from domainlens.studies.domains.settings import DomainStudy
 from domainlens.studies.study import Stages, Study, Tracking
 
-KINDS = ("mixed", "control", "other_seed", "ceiling", "size_matched")
+KINDS = ("mixed", "control", "other_seed", "ceiling", "size_matched", "replicate")
 
 
 def _final_scores(scores: Any) -> Any:
     final = scores[(scores["epoch"] == "best") | (scores["comparison"] == "untrained")]
     # The other domains' controls differ in nothing else.
     against = final["model_b"].str.split().str[0]
-    return final.assign(against=against.where(final["comparison"] == "other_domain", ""))
+    several = final["comparison"].isin(["other_domain", "between_controls"])
+    return final.assign(against=against.where(several, ""))
 
 
 STUDY = Study(
@@ -22,9 +23,13 @@ STUDY = Study(
     stages=(
         Stages(f"{__name__}.data", ("download", "split", "encode")),
         Stages(f"{__name__}.tokenizing", ("tokenizer",)),
-        Stages(f"{__name__}.start", ("init",)),
+        Stages(f"{__name__}.start", ("init", "init_replicate")),
         Stages(f"{__name__}.training", tuple(f"train_{kind}" for kind in KINDS), "training"),
-        Stages(f"{__name__}.measuring.stages", ("activations", "scores", "behaviour"), "analysis"),
+        Stages(
+            f"{__name__}.measuring.stages",
+            ("activations", "scores", "behaviour", "measure_replicate"),
+            "analysis",
+        ),
         Stages(f"{__name__}.judging.stages", ("domain_tables",)),
         Stages(f"{__name__}.report.section", ("domains",)),
     ),
@@ -38,5 +43,9 @@ STUDY = Study(
     ),
     model_folders=model_folders,
     preflight=preflight,
+    added_params=lambda study: {
+        "more_seeds": study.more_seeds.model_dump(),
+        "scores.directions": max(1, min(c.width for c in study.capacities.values()) // 2),
+    },
     estimate=f"{__name__}.estimate",
 )

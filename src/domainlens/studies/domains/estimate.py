@@ -42,10 +42,12 @@ def estimate(study: DomainStudy, work: Work, accelerator: Accelerator) -> None:
             if training.steps:
                 tokens = training.steps * training.batch_size * min(pieces, study.model.max_length)
             stage = f"train_{model.kind}@{name}" + (f"-{model.domain}" if model.domain else "")
+            if cell.seed in study.more_seeds.seeds:
+                stage = f"train_replicate@{name}"
             work.train(stage, tokens, speed.token_seconds, speed.weights, saved + 1)
         # Each epoch and control at every layer, and four word subsets at the outer layers.
-        others = len(files) + 1 + len({model.kind for model in models} - {"mixed", "control"})
-        finals = others * layers + 8 * (others - len(files) + 1)
+        others = 2 * len(files) + len({model.kind for model in models} - {"mixed", "control"})
+        finals = others * layers + 8 * (others - 2 * len(files) + 2)
         scored = finals * len(study.scores.measures) + saved * layers * len(
             study.scores.epoch_measures
         )
@@ -56,6 +58,9 @@ def estimate(study: DomainStudy, work: Work, accelerator: Accelerator) -> None:
         )
         work.stages[f"behaviour@{name}"] = START_SECONDS + len(files) * reading / 2
         work.stages[f"activations@{name}"] = START_SECONDS + len(files) * reading / 10
+        if cell.seed in study.more_seeds.seeds:
+            parts = (f"{stage}@{name}" for stage in ("activations", "scores", "behaviour"))
+            work.stages[f"measure_replicate@{name}"] = sum(map(work.stages.pop, parts))
         stored = 2 * len(files) * len(study.activations.layers) * rows
         value_bytes = 2 if study.activations.dtype == "float16" else 4
         work.disk += stored * study.capacities[cell.capacity].width * value_bytes

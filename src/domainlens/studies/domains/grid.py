@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from domainlens.corpora.encoded.tokens import Tokens
 from domainlens.studies.domains.settings import DomainStudy
+from domainlens.training.settings import Seeds
 
 DATA = Path("data/domains")
 RAW, SPLITS, WORDS = DATA / "raw", DATA / "splits", DATA / "words"
 TOKENIZER, TOKENS, TEST = DATA / "tokenizer", DATA / "tokens", DATA / "test"
 REPORTS = Path("reports/domains")
+BEHAVIOUR_TABLES = ("test_losses", "stitching", "overlaps", "separation", "pca", "examples", "seen")
 # Added to a seed to get the second, unrelated start.
 OTHER_START = 1_000_003
 
@@ -81,7 +84,21 @@ def untrained_pair(study: DomainStudy, cell: Cell) -> tuple[Path, Path]:
 
 
 def cells(study: DomainStudy) -> list[Cell]:
-    return [Cell(*keys) for keys in product(study.capacities, study.data_sizes, study.seeds)]
+    more = study.more_seeds
+    everywhere = product(study.capacities, study.data_sizes, study.seeds)
+    return [
+        Cell(*keys)
+        for keys in (*everywhere, *product(more.capacities, more.data_sizes, more.seeds))
+    ]
+
+
+def seeds(study: DomainStudy, key: str) -> Seeds:
+    return (study.seeds | study.more_seeds.seeds)[key]
+
+
+def training_text(study: DomainStudy, model: Model) -> Tokens:
+    files = (TOKENS / domain / "train.safetensors" for domain in model.domains(study))
+    return Tokens.join([Tokens.load(file).first(model.documents(study)) for file in files])
 
 
 def models(study: DomainStudy, cell: Cell) -> list[Model]:

@@ -9,7 +9,7 @@ from domainlens.corpora.settings import Corpus, Split, Tokenizer, Words
 from domainlens.models.architectures.settings import Capacity, Shape
 from domainlens.models.checkpoints.settings import Reading
 from domainlens.settings import Key, Section, require
-from domainlens.training.settings import PassageTraining, Seeds
+from domainlens.training.settings import PassageTraining, Seeds, require_distinct
 
 
 class Cells(Section):
@@ -21,6 +21,15 @@ class Controls(Section):
     other_seed: Cells
     ceiling: Cells
     size_matched: Cells
+
+
+class MoreSeeds(Cells):
+    """Seeds for these cells alone, beside those that every cell has."""
+
+    seeds: dict[Key, Seeds]
+
+
+NO_MORE_SEEDS = MoreSeeds(capacities=[], data_sizes=[], seeds={})
 
 
 class DomainScores(Scores):
@@ -37,6 +46,7 @@ class DomainStudy(Section):
     capacities: Annotated[dict[Key, Capacity], Field(min_length=1)]
     data_sizes: Annotated[dict[Key, PositiveInt], Field(min_length=1)]
     seeds: Annotated[dict[Key, Seeds], Field(min_length=1)]
+    more_seeds: MoreSeeds = NO_MORE_SEEDS
     training: PassageTraining
     controls: Controls
     reading: Reading
@@ -56,10 +66,16 @@ class DomainStudy(Section):
                 not isinstance(self.scores.keep, dict) or key in self.scores.keep,
                 f"scores.keep has no entry for the capacity '{key}'; add one",
             )
-        for name, cells in self.controls:
-            for axis, keys in cells:
-                unknown = [key for key in keys if key not in getattr(self, axis)]
-                require(not unknown, f"controls.{name}.{axis} names {unknown}, not in {axis}")
+        chosen = {f"controls.{name}": cells for name, cells in self.controls}
+        for name, cells in (chosen | {"more_seeds": self.more_seeds}).items():
+            for axis in Cells.model_fields:
+                unknown = [key for key in getattr(cells, axis) if key not in getattr(self, axis)]
+                require(not unknown, f"{name}.{axis} names {unknown}, not in {axis}")
+        twice = sorted(self.seeds.keys() & self.more_seeds.seeds.keys())
+        require(not twice, f"{twice} is in both seeds and more_seeds.seeds; rename one")
+        require_distinct([*self.seeds.values(), *self.more_seeds.seeds.values()])
+        narrowest = min(capacity.width for capacity in self.capacities.values())
+        self.scores.require_width(narrowest)
         for setting, documents in self.documents_needed().items():
             require(
                 documents <= self.split.train,

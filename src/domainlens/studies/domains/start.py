@@ -8,12 +8,12 @@ from domainlens.models.checkpoints.pretrained import (
     pretrained_network,
 )
 from domainlens.stages.stage import Stage
-from domainlens.studies.domains.grid import OTHER_START, TOKENIZER, initial
+from domainlens.studies.domains.grid import OTHER_START, TOKENIZER, initial, seeds
 
 
 def init(stage: Stage, capacity: str, seed: str) -> None:
     study, folder = stage.settings, initial(capacity, seed)
-    number, size = study.seeds[seed].init, study.capacities[capacity]
+    number, size = seeds(study, seed).init, study.capacities[capacity]
     tokenizer, special_ids = load_tokenizer(TOKENIZER)
     if size.pretrained:
         config = pretrained_config(size.pretrained, study.model, size)
@@ -25,3 +25,6 @@ def init(stage: Stage, capacity: str, seed: str) -> None:
         )
     random_network(config, number).save(folder / ("random" if size.pretrained else "start"))
     random_network(config, number + OTHER_START).save(folder / "other")
+
+
+init_replicate = init

@@ -1,6 +1,6 @@
 """The structure study (Saphra and Lopez, 2018)."""
 
-from domainlens.studies.structure.grid import model_folders
+from domainlens.studies.structure.grid import at_the_end, model_folders
 from domainlens.studies.structure.preflight import preflight
 from domainlens.studies.structure.settings import StructureStudy
 from domainlens.studies.study import Stages, Study, Tracking
@@ -19,9 +19,10 @@ STUDY = Study(
         cell_labels=("seed",),
         data_params=("text", "tagger"),
         scoring_params=("scores", "taggers"),
-        final_scores=lambda scores: scores[scores["epoch"] == scores["epoch"].max()],
+        final_scores=at_the_end,
     ),
     model_folders=model_folders,
     preflight=preflight,
+    added_params=lambda study: {"scores.directions": max(1, study.model.width // 2)},
     estimate=f"{__name__}.estimate",
 )

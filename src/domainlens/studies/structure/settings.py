@@ -8,7 +8,7 @@ from domainlens.analysis.measuring.settings import Scores
 from domainlens.corpora.settings import Task, Text
 from domainlens.models.architectures.settings import StreamModel
 from domainlens.settings import Key, Section, require
-from domainlens.training.settings import Seeds, StreamTraining
+from domainlens.training.settings import Seeds, StreamTraining, require_distinct
 
 
 class Probes(Section):
@@ -36,4 +36,6 @@ class StructureStudy(Section):
             model.architecture == "lstm" or model.width % model.heads == 0,
             f"model.width is {model.width}, which {model.heads} heads do not divide; change one",
         )
+        require_distinct(list(self.seeds.values()))
+        self.scores.require_width(model.width)
         return self

@@ -16,7 +16,7 @@ from domainlens.stages.stage import Stage
 from domainlens.studies.structure.grid import TAGS, TEXT, VOCABULARY, Model
 from domainlens.training.fit import fit
 from domainlens.training.processes import start_accelerator, worker_of
-from domainlens.training.streams import NextPrediction
+from domainlens.training.streams import NextPrediction, Twin
 
 
 def train_lm(stage: Stage, seed: str, kind: str) -> None:
@@ -28,6 +28,7 @@ def train_tagger(stage: Stage, seed: str, task: str) -> None:
     accelerator = start_accelerator()
     for kind in ("tagger", "shuffled"):
         _train(stage, accelerator, Model(seed, kind, task))
+        accelerator.wait_for_everyone()
 
 
 def _train(stage: Stage, accelerator: Accelerator, model: Model) -> None:
@@ -49,5 +50,18 @@ def _train(stage: Stage, accelerator: Accelerator, model: Model) -> None:
         settings = study.language_model
         network = stream_language_model(study.model, vocabulary, settings.steps, init)
     worker = worker_of(accelerator)
-    task = NextPrediction(network, train, validation, settings, order, worker, model.kind == "lm")
+    arguments = (network, train, validation, settings, order, worker, model.kind == "lm")
+    task = (
+        Twin(*arguments).follow(_rates(model))
+        if model.kind == "shuffled"
+        else NextPrediction(*arguments)
+    )
     fit(stage, accelerator, task, model.folder, {"model": model.name, "seed": model.seed})
+
+
+def _rates(twin: Model) -> list[float]:
+    """Those of the real tagger, up to its best epoch."""
+    real = Model(twin.seed, "tagger", twin.task).record
+    return [
+        row["learning_rate"] for row in real["history"] if 1 <= row["epoch"] <= real["best_epoch"]
+    ]

@@ -4,53 +4,65 @@ import pandas as pd
 
 from domainlens.analysis.judging.publishing import joined, publish_results
 from domainlens.analysis.judging.tidy import read_records, without_blocks, write_scores, write_table
-from domainlens.analysis.judging.verdicts import unless_unlearned
+from domainlens.analysis.judging.verdicts import judge_all
 from domainlens.stages.stage import Stage
-from domainlens.studies.domains import grid as domains
-from domainlens.studies.domains.judging.claims import domain_claims
+from domainlens.studies.domains.grid import BEHAVIOUR_TABLES, REPORTS, cells, model_folders
+from domainlens.studies.domains.judging import questions
+from domainlens.studies.domains.judging.claims import CLAIMS
 from domainlens.studies.domains.judging.corpus import corpus_tables
+from domainlens.studies.domains.judging.evidence import CELL, gather_evidence, learned_cells
 from domainlens.studies.domains.judging.order import ascending
 
-DOMAIN_LABELS = ["comparison", "domain", "capacity", "data", "seed", "epoch"]
-DOMAIN_LABELS += ["model_a", "model_b", "layer", "subset"]
+LABELS = ["comparison", "domain", "domain_b", "capacity", "data", "seed", "epoch"]
+LABELS += ["model_a", "model_b", "layer", "subset"]
+DETAILS = ("overlaps", "separation", "pca", "examples", "seen")
 
 
 def domain_tables(stage: Stage) -> None:
-    study, folder = stage.settings, domains.REPORTS
-    cells = domains.cells(study)
-    tables = {"scores": joined([cell.scores / "scores.parquet" for cell in cells])}
-    for name in ("test_losses", "overlaps", "separation", "pca", "examples"):
-        tables[name] = joined([cell.behaviour / f"{name}.parquet" for cell in cells])
-    write_scores(tables["scores"], DOMAIN_LABELS, folder)
-    write_table(without_blocks(tables["test_losses"], "test_loss"), folder / "test_losses.csv")
-    details = {name: tables[name] for name in ("overlaps", "separation", "pca", "examples")}
-    for name, table in (details | corpus_tables(study)).items():
+    study, grid = stage.settings, cells(stage.settings)
+    scores = joined(cell.scores / "scores.parquet" for cell in grid)
+    tables = {
+        name: joined(cell.behaviour / f"{name}.parquet" for cell in grid)
+        for name in BEHAVIOUR_TABLES
+    }
+    records, losses = read_records(model_folders(study))
+    write_scores(scores, LABELS, REPORTS)
+    files = {
+        "test_losses": without_blocks(tables["test_losses"], "test_loss"),
+        "stitching": without_blocks(tables["stitching"], "penalty"),
+        "specialist": questions.specialist(scores),
+        "likeness": questions.likeness(scores, learned_cells(losses)),
+        "details/penalties": questions.stitching_penalties(tables["stitching"]),
+    }
+    details = {name: tables[name] for name in DETAILS} | corpus_tables(study)
+    files |= {f"details/{name}": table for name, table in details.items()}
+    for name, table in files.items():
         write_table(
-            table if table.size else pd.DataFrame(columns=["domain"]),
-            folder / f"details/{name}.csv",
+            table if table.size else pd.DataFrame(columns=["domain"]), REPORTS / f"{name}.csv"
         )
 
     capacities, data_sizes = ascending(study)
-    svcca = tables["scores"].query(
-        "comparison == 'control' and subset == 'all' and measure == 'svcca'"
-    )
+    judged = {name: tables[name] for name in ("overlaps", "separation", "test_losses")}
+    evidence = gather_evidence(judged | {"scores": scores}, losses, capacities, data_sizes)
+    svcca = scores.query("comparison == 'control' and subset == 'all' and measure == 'svcca'")
     svcca = svcca.assign(layer="layer_" + svcca["layer"].astype(str))
-    records, losses = read_records(list(domains.model_folders(study)))
-    claims = unless_unlearned(domain_claims(tables, capacities, data_sizes), losses, "masked_loss")
-    finished, best = svcca[svcca["epoch"] == "best"], losses[losses["best"]]
     metrics = {
-        "svcca": finished.groupby(["capacity", "data", "layer"])["held_out"].mean(),
-        "val_loss": best.groupby(["capacity", "data", "model"])["val_loss"].mean(),
+        "svcca": svcca[svcca["epoch"] == "best"].groupby([*CELL, "layer"])["held_out"].mean(),
+        "val_loss": losses[losses["best"]].groupby([*CELL, "model"])["val_loss"].mean(),
     }
-    publish_results(folder, stage.declared["domains"], records, losses, claims, metrics)
-    svcca, losses = (
-        t[(t["capacity"] == capacities[-1]) & (t["data"] == data_sizes[-1])]
-        for t in (svcca, losses)
+    claims = judge_all(CLAIMS, evidence)
+    publish_results(REPORTS, stage.declared["domains"], records, losses, claims, metrics)
+    largest = (capacities[-1], data_sizes[-1])
+    _write_plots(
+        *(t[(t[CELL] == largest).all(axis=1)] for t in (svcca, losses)), study.model.layers
     )
+
+
+def _write_plots(svcca: pd.DataFrame, losses: pd.DataFrame, last: int) -> None:
     by_epoch = svcca[svcca["epoch"] != "best"].astype({"epoch": int})
     layers = by_epoch.pivot_table("score", "epoch", "layer")
-    curves = {"first_layer": layers["layer_0"], "last_layer": layers[f"layer_{study.model.layers}"]}
-    write_table(pd.DataFrame(curves).reset_index(), folder / "plots/dynamics.csv")
+    curves = {"first_layer": layers["layer_0"], "last_layer": layers[f"layer_{last}"]}
+    write_table(pd.DataFrame(curves).reset_index(), REPORTS / "plots/dynamics.csv")
     kinds = losses.assign(model=losses["model"].str.split("_").str[0])
     curve = kinds.pivot_table("val_loss", "epoch", "model")[["mixed", "control"]]
-    write_table(curve.dropna().reset_index(), folder / "plots/loss.csv")
+    write_table(curve.dropna().reset_index(), REPORTS / "plots/loss.csv")

@@ -1,15 +1,20 @@
 """Where general and specific words lie: the PCA picture, and how well the classes separate."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from domainlens.analysis.measuring.replicates import summarised
 from domainlens.similarity.arrays import BLOCKS, Array, blocks_of
 
 PICTURED_WORDS = 120
+# Two words are matched if one was seen at most this many times as often as the other.
+MATCHING_RATIO = 1.25
+MIN_MATCHED_PAIRS = 30
 
 
 def one_row_per_word(words: pd.Series, classes: dict[str, str]) -> pd.DataFrame:
@@ -31,6 +36,30 @@ def joint_pca(sides: dict[str, Array], rows: pd.DataFrame) -> list[dict[str, Any
         for model, side in sides.items()
         for subset, (x, y) in zip(rows["subset"][shown], (side[shown] - mean) @ plane, strict=True)
     ]
+
+
+def matched_separation(
+    states: Array, rows: pd.DataFrame, seen: Mapping[str, int]
+) -> dict[str, float]:
+    """`separation` on pairs of a specific and a general word that the model saw equally often.
+
+    Frequency alone tells the classes apart, and pooling domains makes general words more frequent.
+    """
+    counts = np.array([seen.get(word, 0) for word in rows["word"]])
+    specific, general = (
+        np.flatnonzero((rows["subset"] == kind) & (counts > 0)) for kind in ("specific", "general")
+    )
+    apart = np.abs(np.log(counts[specific, None] / counts[general]))
+    close = apart <= np.log(MATCHING_RATIO)
+    first, second = linear_sum_assignment(np.where(close, apart, len(rows)))
+    matched = close[first, second]
+    first, second = specific[first[matched]], general[second[matched]]
+    if len(first) < MIN_MATCHED_PAIRS:
+        return {"pairs": len(first)} | summarised({})
+    pairs = np.tile(rows["word"].to_numpy()[first], 2)  # a pair is held out as one
+    area = separation(states[np.r_[first, second]], np.arange(len(pairs)) < len(first), pairs)
+    bounds = {end: float(np.clip(area[end], 0, 1)) for end in ("low", "high")}
+    return {"pairs": len(first)} | area | bounds
 
 
 def separation(states: Array, specific: NDArray[np.bool_], words: Any) -> dict[str, float]:

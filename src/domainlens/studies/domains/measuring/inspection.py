@@ -1,6 +1,6 @@
-"""One cell's tables of behaviour, with examples, for one domain's test text."""
+"""One cell's tables about general and specific words, with examples, on one domain's test text."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from domainlens.corpora.encoded.tokens import Integers, Tokens
 from domainlens.models.architectures.examples import Examples
 from domainlens.models.architectures.families import is_causal
 from domainlens.models.checkpoints.checkpoint import open_checkpoint
-from domainlens.studies.domains.grid import Cell, Model, models, untrained_pair
+from domainlens.studies.domains.grid import Cell, Model, untrained_pair
 from domainlens.studies.domains.measuring import geometry
+from domainlens.studies.domains.measuring.seen import SeenWords
 from domainlens.studies.domains.settings import DomainStudy
 
 EXAMPLES_PER_CLASS = 3
@@ -25,29 +26,25 @@ CLASSES = ("general", "specific")
 Tables = dict[str, list[dict[str, Any]]]
 
 
-def inspect_domain(
+def word_tables(
     study: DomainStudy,
     cell: Cell,
     domain: str,
     tokens: Tokens,
     words: list[str],
     classes: dict[str, str],
-    tokenizer: Tokenizer,
+    seen: SeenWords,
 ) -> Tables:
     tables: Tables = defaultdict(list)
-
     causal, length = is_causal(study.model.architecture), study.model.max_length
-    examples = Examples.for_loss(tokens, length, study.training.mask_share, causal)
-    for model in models(study, cell):
-        loss = behaviour.held_out_loss(
-            open_checkpoint(model.folder / "best"), examples, tokens.mask
-        )
-        tables["test_losses"].append({"model": model.name, **loss})
+    compared, tokenizer = (Model(cell, "mixed"), Model(cell, "control", domain)), seen.tokenizer
+    counts = {model.kind: seen.by(model) for model in compared}
+    for word, subset in classes.items():
+        times = {f"by_{kind}": found[word] for kind, found in counts.items()}
+        tables["seen"].append({"word": word, "subset": subset, **times})
 
     pairs = {
-        "control": [
-            m.folder / "best" for m in (Model(cell, "mixed"), Model(cell, "control", domain))
-        ],
+        "control": [model.folder / "best" for model in compared],
         "untrained": list(untrained_pair(study, cell)),
     }
     # Words follow a space, which some tokenizers fold into the piece.
@@ -72,7 +69,7 @@ def inspect_domain(
                 tables, labels | {"quantity": "predictions"}, asked, lists, ids, tokenizer, contexts
             )
 
-    _add_geometry(tables, cell, domain, classes)
+    _add_geometry(tables, cell, domain, classes, counts)
     return tables
 
 
@@ -108,7 +105,9 @@ def _add(
         tables["examples"].append(labels | example)
 
 
-def _add_geometry(tables: Tables, cell: Cell, domain: str, classes: dict[str, str]) -> None:
+def _add_geometry(
+    tables: Tables, cell: Cell, domain: str, classes: dict[str, str], seen: dict[str, Counter[str]]
+) -> None:
     folders = {kind: cell.activations / domain / kind for kind in ("mixed", "control")}
     rows = geometry.one_row_per_word(read_index(folders["mixed"])["word"], classes)
     layers = stored_layers(folders["mixed"])
@@ -119,5 +118,5 @@ def _add_geometry(tables: Tables, cell: Cell, domain: str, classes: dict[str, st
         }
         tables["pca"] += [{"layer": layer, **point} for point in geometry.joint_pca(sides, rows)]
         for kind, states in sides.items():
-            area = geometry.separation(states, (rows.subset == "specific").to_numpy(), rows.word)
+            area = geometry.matched_separation(states, rows, seen[kind])
             tables["separation"].append({"model": kind, "layer": layer, **area})

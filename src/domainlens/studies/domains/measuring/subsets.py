@@ -1,5 +1,7 @@
 """Which rows are general, specific, or matched to the specific ones in rarity."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,9 +11,9 @@ from domainlens.corpora.words import LETTER_WORD
 
 
 def word_subsets(
-    words: pd.Series, classes: dict[str, str], frequencies: dict[str, int]
+    words: pd.Series, classes: dict[str, str], frequencies: Mapping[str, int]
 ) -> dict[str, NDArray[np.bool_]]:
-    """Masks over the rows, from each row's word and the domain's training text."""
+    """Masks over the rows, from each row's word and how often the domain's control saw it."""
     kinds = words.map(classes)
     specific = (kinds == "specific").to_numpy()
     return {
@@ -22,7 +24,7 @@ def word_subsets(
 
 
 def _matched(
-    words: pd.Series, specific: NDArray[np.bool_], frequencies: dict[str, int]
+    words: pd.Series, specific: NDArray[np.bool_], frequencies: Mapping[str, int]
 ) -> NDArray[np.bool_]:
     """For each specific word another word, as frequent in training and with as many rows."""
     wanted = words[specific].value_counts().sort_index()
@@ -30,7 +32,7 @@ def _matched(
     offered = offered[[bool(LETTER_WORD.fullmatch(w) and w in frequencies) for w in offered.index]]
 
     def place(rows: pd.Series) -> NDArray[np.float64]:
-        return np.log(np.c_[[frequencies[word] for word in rows.index], rows])
+        return np.log(np.c_[[1 + frequencies.get(word, 0) for word in rows.index], rows])
 
     distances = ((place(wanted)[:, None] - place(offered)) ** 2).sum(-1)
     matched = words.isin(offered.index[linear_sum_assignment(distances)[1]]).to_numpy().copy()

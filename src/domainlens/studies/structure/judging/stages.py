@@ -4,11 +4,13 @@ import pandas as pd
 
 from domainlens.analysis.judging.publishing import joined, publish_results
 from domainlens.analysis.judging.tidy import read_records, without_blocks, write_scores, write_table
-from domainlens.analysis.judging.verdicts import unless_unlearned
+from domainlens.analysis.judging.verdicts import judge_all
 from domainlens.files import read_json
 from domainlens.stages.stage import Stage
 from domainlens.studies.structure import grid as structure
-from domainlens.studies.structure.judging.claims import structure_claims
+from domainlens.studies.structure.grid import at_the_end
+from domainlens.studies.structure.judging.claims import CLAIMS
+from domainlens.studies.structure.judging.evidence import gather_evidence
 from domainlens.studies.structure.judging.settling import settling
 
 STRUCTURE_LABELS = ["comparison", "task", "seed", "epoch", "layer", "layer_b", "model_a", "model_b"]
@@ -36,11 +38,11 @@ def structure_tables(stage: Stage) -> None:
         for keys, rows in svcca.groupby(curve)
     ]
     write_table(pd.DataFrame(settled), folder / "details/settling.csv")
-    taggers = svcca.query("comparison == 'tagger' and epoch == epoch.max()")
+    taggers = at_the_end(svcca).query("comparison == 'tagger'")
     records, losses = read_records(structure.model_folders(study))
     kinds = {key: task.kind for key, task in study.tasks.items()}
-    claims = structure_claims(scores, probes, kinds, structure.layer_names(study))
-    claims = unless_unlearned(claims, losses[losses["model"] == "lm"], "val_loss")
+    evidence = gather_evidence(scores, probes, losses, kinds, structure.layer_names(study))
+    claims = judge_all(CLAIMS, evidence)
     metrics = {
         "svcca": taggers.groupby(["task", "layer_" + taggers["layer"].astype(str)])[
             "held_out"

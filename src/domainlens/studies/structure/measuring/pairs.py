@@ -1,7 +1,8 @@
 """What each checkpoint of the language model is compared with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import combinations
+from typing import Any
 
 from domainlens.analysis.measuring.scoring import Pair
 from domainlens.models.architectures.saving import checkpoint_name
@@ -9,13 +10,18 @@ from domainlens.studies.structure.grid import Model
 from domainlens.studies.structure.settings import StructureStudy
 
 
-def epochs(study: StructureStudy) -> list[float]:
+def epochs(study: StructureStudy, last: int | None = None) -> list[float]:
+    """The language model's checkpoints up to its best, which counts as the finished model."""
     settings = study.language_model
-    return sorted({*range(settings.epochs + 1), *settings.within_first_epoch})
+    return sorted({*range((last or settings.epochs) + 1), *settings.within_first_epoch})
 
 
-def structure_pairs(study: StructureStudy, seed: str, epoch: float) -> Iterator[Pair]:
-    lm, last = Model(seed, "lm"), study.language_model.epochs
+def structure_pairs(
+    study: StructureStudy, seed: str, epoch: float, finished: Mapping[str, Any] | None = None
+) -> Iterator[Pair]:
+    """`finished` gives the epoch of each model that `best` does not stand for, once it is known."""
+    lm, finished = Model(seed, "lm"), finished or {}
+    last = finished.get("lm", study.language_model.epochs)
     depths = range(study.model.layers + 1)
     same = tuple((layer, layer) for layer in depths)
     # A tag predictor has one LSTM layer, which each of the language model's is compared with.
@@ -26,7 +32,7 @@ def structure_pairs(study: StructureStudy, seed: str, epoch: float) -> Iterator[
         ("layers", lm, epoch, tuple(combinations(depths, 2))),
         ("untrained", Model(seed, "tagger", next(iter(study.tasks))), 0, with_tagger),
         *(
-            (kind, Model(seed, kind, task), "best", with_tagger)
+            (kind, Model(seed, kind, task), finished.get(f"{kind}_{task}", "best"), with_tagger)
             for task in study.tasks
             for kind in ("tagger", "shuffled")
         ),

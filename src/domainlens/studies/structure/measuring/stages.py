@@ -41,10 +41,19 @@ def structure_scores(stage: Stage, seed: str) -> None:
     def read(checkpoint: Path) -> Any:
         return text.read(open_checkpoint(checkpoint))
 
-    pairs = [pair for epoch in epochs(study) for pair in structure_pairs(study, seed, epoch)]
+    best = Model(seed, "lm").record["best_epoch"]
+    finished = {model.name: model.finished for model in models(study, seed)} | {"lm": best}
+    pairs = [
+        p for epoch in epochs(study, best) for p in structure_pairs(study, seed, epoch, finished)
+    ]
     rows = Rows(text.index)
     table = score_pairs(
-        pairs, read, rows, Directions(study.scores.keep), study.model.width, "Scores"
+        pairs,
+        read,
+        rows,
+        Directions(study.scores.keep, study.scores.directions),
+        study.model.width,
+        "Scores",
     )
     save_rows(table, DATA / "scores" / seed / "scores.parquet")
     tests = [_test(study, model) for model in tqdm(models(study, seed), desc="Test losses")]
@@ -52,10 +61,12 @@ def structure_scores(stage: Stage, seed: str) -> None:
 
 
 def _test(study: StructureStudy, model: Model) -> dict[str, Any]:
-    """The best checkpoint on the true labels, beside what the training frequencies score."""
+    """The finished model on the true labels, beside what counts of the training text score."""
     train, test = _train_and_test(model.task)
     columns = test.columns(READING_COLUMNS)
-    network = Runs(columns, context(study)).reader(open_checkpoint(model.folder / "best"))
+    network = Runs(columns, context(study)).reader(
+        open_checkpoint(model.folder / checkpoint_name(model.finished))
+    )
     with torch.no_grad():
         found = evaluate(network, columns, Worker(best_device()))
     labels = columns.labels[columns.labels >= 0]
@@ -76,7 +87,9 @@ def probes(stage: Stage, seed: str, task: str) -> None:
     sizes = (study.probes.train_tokens, study.probes.test_tokens)
     train, test = map(sample, _train_and_test(task), sizes)
     classes = len(read_json(TAGS / task / "classes.json"))
-    for epoch in tqdm(epochs(study), desc=f"Probes for {task}"):
+    for epoch in tqdm(
+        epochs(study, Model(seed, "lm").record["best_epoch"]), desc=f"Probes for {task}"
+    ):
         model = open_checkpoint(Model(seed, "lm").folder / checkpoint_name(epoch))
         seen, unseen = (
             labelled_states(model, Runs(part, context(study))) for part in (train, test)
