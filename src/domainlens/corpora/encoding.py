@@ -1,6 +1,7 @@
 """From documents to word pieces, and from each piece back to its word."""
 
 from bisect import bisect_right
+from collections import Counter
 from itertools import chain
 
 import numpy as np
@@ -20,8 +21,14 @@ def encode(
     special_ids: dict[str, int],
     max_pieces: int,
     with_words: bool,
+    characters: Counter[str] | None = None,
 ) -> tuple[Tokens, list[str]]:
-    """The first `max_pieces` of each document and, if asked, the word that each piece is in."""
+    """The first `max_pieces` of each document and, if asked, the word that each piece is in.
+
+    `characters` gains the count of `all` characters, and of those that were `kept`.
+    """
+    characters = Counter() if characters is None else characters
+    characters["all"] += sum(len(passage) for document in documents for passage in document)
     ids, numbers, words = [], [], []
     for start in range(0, len(documents), BATCH_DOCUMENTS):
         passages = [
@@ -34,6 +41,9 @@ def encode(
         for (number, passage), encoding in zip(passages, encodings, strict=True):
             if kept := encoding.ids[: room[number]]:
                 room[number] -= len(kept)
+                is_whole = len(kept) == len(encoding)
+                end = len(passage) if is_whole else encoding.offsets[len(kept) - 1][1]
+                characters["kept"] += end
                 ids.append(kept)
                 numbers.append(number)
                 if with_words:

@@ -1,18 +1,23 @@
 """Training, validation and test documents that share no text, within or across domains."""
 
 import random
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from domainlens.corpora.lengths import passages_of, run_hashes
 from domainlens.corpora.settings import Split
-from domainlens.corpora.words import LETTER_WORD
+from domainlens.corpora.words import WORD
 from domainlens.errors import InputError
 
 Document = list[str]  # its passages; a training document is one passage
+# Marks that end a clause. Elsewhere, as in `a != b` or `3.5`, they change the meaning.
+_CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}+(?!\S)")
 
 
 @dataclass
@@ -23,15 +28,13 @@ class DomainSplit:
     dropped: Counter[str] = field(default_factory=Counter)
 
 
-def _letters(text: str) -> list[str]:
-    return LETTER_WORD.findall(text.casefold())
-
-
 def without_repeats(texts: list[str], seen: set[int]) -> list[str]:
-    """Drop texts that equal an earlier one but for letter case, spacing and punctuation."""
+    """Drop texts that equal an earlier one but for letter case, spacing and clause-ending marks."""
     kept = []
     for text in texts:
-        key = xxh3_64_intdigest(" ".join(_letters(text) or text.split()).encode())
+        folded = unicodedata.normalize("NFC", text.casefold())
+        words = WORD.findall(_CLAUSE_END.sub("", folded)) or folded.split()
+        key = xxh3_64_intdigest(" ".join(words).encode())
         if key not in seen:
             seen.add(key)
             kept.append(text)
@@ -89,17 +92,8 @@ def _deal_at_random(domains: list[list[str]], seed: int) -> None:
         texts[:], pooled = pooled[: len(texts)], pooled[len(texts) :]
 
 
-def _grams(text: str, size: int) -> NDArray[np.uint64]:
-    """A hash for each run of `size` words."""
-    words = np.fromiter(map(xxh3_64_intdigest, map(str.encode, _letters(text))), np.uint64)
-    if len(words) < size:
-        return words[:0]
-    powers = np.cumprod(np.full(size, 0x9E3779B97F4A7C15, np.uint64))
-    return np.asarray(np.convolve(words, powers, mode="valid"), np.uint64)
-
-
 def _gram_index(documents: list[Document], size: int) -> NDArray[np.uint64]:
-    grams = [_grams(passage, size) for document in documents for passage in document]
+    grams = [run_hashes(passage, size) for document in documents for passage in document]
     # The largest value closes the index, so that a search never runs off its end.
     return np.sort(np.concatenate([*grams, np.array([2**64 - 1], np.uint64)]))
 
@@ -110,10 +104,9 @@ def _unquoted(
     """Cut texts into passages, and drop those that share a run of words with the index."""
     documents = []
     for text in texts:
-        words, kept = text.split(), []
-        for start in range(0, len(words), split.passage_words):
-            passage = " ".join(words[start : start + split.passage_words])
-            grams = _grams(passage, split.overlap_words)
+        kept = []
+        for passage in passages_of(text, split.passage_words):
+            grams = run_hashes(passage, split.overlap_words)
             if (index[np.searchsorted(index, grams)] == grams).any():
                 dropped["quoted_passages"] += 1
             else:

@@ -1,18 +1,28 @@
 """Whole words, and which of them are specific to a domain or general to all."""
 
 import random
-import re
 from collections import Counter
 from dataclasses import dataclass
 
+import regex
+
 from domainlens.corpora.settings import Words
 
-# Scripts without spaces count each ideograph as a word, as BERT does.
-_IDEOGRAPHS = "\u3400-\u9fff\uf900-\ufaff"
-_MARKS = "\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_LETTERS = rf"[{_IDEOGRAPHS}]|(?:[^\W{_IDEOGRAPHS}]+|[{_MARKS}])+"
-LETTER_WORD = re.compile(_LETTERS)
-WORD = re.compile(rf"{_LETTERS}|\S")
+# Unicode's word characters: letters with their vowel and tone marks, joiners and digits.
+LETTER = r"[\w\p{N}]"
+IDEOGRAPH = r"[\p{Han}\p{Ideographic}]"
+_KATAKANA = r"\p{Word_Break=Katakana}"
+KANA = rf"[\p{{Hiragana}}{_KATAKANA}]"
+# Thai, Lao, Khmer, Burmese and the like, where only a dictionary could tell where words end.
+UNSPACED_LETTER = r"\p{Line_Break=Complex_Context}"
+# Each ideograph counts as a word, as in BERT, and so does each run of one kind of kana.
+_LETTERS = (
+    rf"[{LETTER}--{IDEOGRAPH}--{KANA}]+|{IDEOGRAPH}\p{{M}}*"
+    rf"|[{_KATAKANA}\p{{M}}]+|[\p{{Hiragana}}\p{{M}}]+"
+)
+LETTER_WORD = regex.compile(_LETTERS, regex.V1)
+# Any other sign is a word with all that modifies it, as an emoji is with its skin tone.
+WORD = regex.compile(rf"{_LETTERS}|(?![\s\u200b])\X", regex.V1)
 PLACEBO_WORDS = 300
 
 
