@@ -4,7 +4,9 @@ import io
 import json
 import zipfile
 
+import openpyxl
 import pandas as pd
+import pyarrow
 import pytest
 from helpers import command, command_json, smoke
 from hypothesis import given
@@ -46,6 +48,22 @@ def zipped(members):
     return content.getvalue()
 
 
+def zstd(content):
+    return pyarrow.compress(content.encode(), "zstd", asbytes=True)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        for cell in (cell for row in sheet for cell in row if cell.data_type == "f"):
+            cell.data_type = "s"
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -78,6 +96,10 @@ FORMS = {
     "amazon.json.gz": gzip.compress(lines(("reviewText", "category")).encode()),
     "array.json": json.dumps([{"text": text, "domain": name} for text, name in ROWS], indent=1),
     "table.parquet": pd.DataFrame(ROWS, columns=["text", "domain"]).to_parquet(),
+    "frames.jsonl.zst": zstd(lines()[:60]) + zstd(lines()[60:]),
+    "book.xlsx": workbook(reviews=[["Reviews of May"], [], ["Text", "Domain"], *ROWS]),
+    "not a number.jsonl": lines().replace("{", '{"price": NaN, "limit": -Infinity, '),
+    "not a number.json": "[" + lines().replace("{", '{"price": NaN, ').replace("}\n{", "},{") + "]",
 }
 
 
@@ -102,7 +124,11 @@ BAD = {
     "unsure.csv": ("body,review,domain\na,b,c\n", "'body', 'review'.*--text-column"),
     "no domain.csv": ("text,stars\na,5\n", "'stars'.*--domain-column"),
     "long.jsonl": (b"x" * (19 << 20), "longer than 16 MB"),
-    "book.xlsx": ("?", "holds no .txt"),
+    "cut.jsonl.zst": (zstd(lines())[:-9], "cut short"),
+    "cut.xlsx": (FORMS["book.xlsx"][:-30], "cut short"),
+    "other.xlsx": (FORMS["archive.zip"], "no whole Excel workbook"),
+    "numbers.csv": ("1,one\n2,two\n", "1 to 2 .line 1 is no header.*--text-column"),
+    "book.pdf": ("?", "holds no .txt"),
 }
 
 
@@ -117,11 +143,139 @@ def test_folders_and_files_as_domains(tmp_path):
     write(tmp_path / "a/part.txt", "one\n\ntwo &amp; three\n")
     write(tmp_path / "b.v2.txt.gz", gzip.compress(b"four"))
     write(tmp_path / "c.csv", "text,label\nfive,positive\n")
-    for number in range(20):
-        write(tmp_path / f"d/{number}.txt", "six\nseven")
-    expected = {"a": ["one", "two & three"], "b.v2": ["four"], "c": ["five"], "d": ["six\nseven"]}
+    expected = {"a": ["one", "two & three"], "b.v2": ["four"], "c": ["five"]}
     assert read(tmp_path) == expected
-    assert read(tmp_path, per="line")["d"] == ["seven", "six"]
+
+
+def test_one_unit_for_the_whole_corpus(tmp_path):
+    for name, files in (("a", 19), ("b", 25)):
+        for number in range(files):
+            write(tmp_path / f"{name}/{number}.txt", "six\nseven")
+    assert read(tmp_path) == {"a": ["six\nseven"], "b": ["six\nseven"]}
+    write(tmp_path / "c.txt", "one\ntwo")
+    with pytest.raises(ValueError, match=r"'b' .* per file and 'c' one per line.*--per"):
+        read(tmp_path)
+    assert read(tmp_path, per="line")["b"] == ["seven", "six"]
+
+
+def counted(path, *options):
+    found = command_json("corpus", path, *options)["domains"]
+    return {name: domain["documents"] for name, domain in found.items()}
+
+
+@pytest.mark.parametrize("place", [0, 1, 3, 8])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_no_row_of_data_is_taken_for_a_header(tmp_path, place, suffix):
+    rows = [["ab"[n % 2], f"Title {n}", f"What happened,\nin part {n}."] for n in range(10)]
+    rows[place][1] = "Review"
+    content = separated(rows[1:], rows[0]) if suffix == "csv" else workbook(news=rows)
+    path = write(tmp_path / f"news.{suffix}", content)
+    found = read(path, text=["3"], domain="1")
+    assert found == {name: [row[2] for row in rows if row[0] == name] for name in "ab"}
+    with pytest.raises(ValueError, match="no header"):
+        read(path)
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_other_separators_without_a_header(tmp_path, delimiter):
+    rows = [["1", "A", "one, two"], ["2", "B", "three, four"]]
+    path = write(tmp_path / "a.csv", separated(rows[1:], rows[0], delimiter))
+    assert read(path, text=["3"], domain="1") == {"1": ["one, two"], "2": ["three, four"]}
+
+
+def test_the_header_is_shown_and_can_be_overruled(tmp_path):
+    path = write(tmp_path / "a.csv", ",kind,words\n0,x,one\n1,y,two\n")
+    numbers = ("--text-column", 3, "--domain-column", 2)
+    assert counted(path, *numbers) == {"x": 1, "y": 1}
+    assert "column 'kind', with the header in line 1" in command("corpus", path, *numbers)
+    assert counted(path, *numbers, "--no-header") == {"kind": 1, "x": 1, "y": 1}
+    years = write(tmp_path / "b.csv", "2020,2021\nx,one\n")
+    assert read(years, text=[2], domain=1, header=True) == {"x": ["one"]}
+
+
+def test_half_an_emoji_and_a_missing_text(tmp_path):
+    records = [{"text": text, "domain": "a"} for text in ("cut \ud83d", "whole 😀", float("nan"))]
+    path = write(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)))
+    assert read(path) == {"a": ["cut \ufffd", "whole 😀"]}
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_nested_domain_in_shards(tmp_path, suffix):
+    for number, name in enumerate(["web", "code"]):
+        records = pd.DataFrame({"text": [name, "x"], "meta": [{"of": {"set": name}}, None]})
+        content = records.to_json(orient="records", lines=True)
+        write(
+            tmp_path / f"chunk_{number}.{suffix}",
+            content if suffix == "jsonl" else records.to_parquet(),
+        )
+    assert read(tmp_path, domain="meta.of.set") == {"code": ["code"], "web": ["web"]}
+    with pytest.raises(ValueError, match=r"holds the domain: 'text', 'meta\.of\.set'"):
+        counted(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["train/a/1", "train/b/1", "test/a/1"], {"a": 2, "b": 1}),
+        (["a/train", "a/test", "b/train"], {"a": 2, "b": 1}),
+        (["a_train", "a_test", "b_train"], {"a": 2, "b": 1}),
+        (["a-00000-of-00002", "a-00001-of-00002", "b-00000-of-00001"], {"a": 2, "b": 1}),
+        (["README", "texts/a", "texts/b"], {"a": 1, "b": 1}),
+        (["train", "bus"], {"train": 1, "bus": 1}),
+        (["2020", "2021"], {"2020": 1, "2021": 1}),
+    ],
+)
+def test_splits_and_shards_are_no_domains(tmp_path, files, expected):
+    for name in files:
+        write(tmp_path / f"{name}.txt", name)
+    assert counted(tmp_path) == expected
+
+
+def test_a_data_set_from_the_hub_or_saved_to_disk(tmp_path):
+    import datasets
+
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=["World", "Sports"])
+    )
+    columns = {
+        "train": {"text": ["a", "b", "c"], "label": [1, 0, 1]},
+        "test": {"text": ["d", "e"], "label": [0, -1]},
+    }
+    splits = {name: datasets.Dataset.from_dict(rows, features) for name, rows in columns.items()}
+    datasets.DatasetDict(splits).save_to_disk(tmp_path / "saved")
+    write(tmp_path / "hub/README.md", "A card")
+    for name, rows in splits.items():
+        rows.to_parquet(tmp_path / f"hub/data/{name}-00000-of-00001.parquet")
+    for folder in ("hub", "saved"):
+        assert counted(tmp_path / folder) == {"Sports": 2, "World": 2}
+        assert command_json("corpus", tmp_path / folder)["left_out"] == {"no_domain": 1}
+
+
+def test_sheets_as_domains(tmp_path):
+    path = write(tmp_path / "a.xlsx", workbook(Books=[["text"], ["one"]], Films=[["text"], [2]]))
+    assert read(path) == {"Books": ["one"], "Films": ["2"]}
+
+
+def test_source_files_are_documents_unless_they_lie_beside_a_corpus(tmp_path):
+    for name in ("py/a.py", "py/deep/b.py", "go/a.go", "go/b.go", "go/package.json"):
+        write(tmp_path / "code" / name, f"// {name}\n  x = 1")
+    assert read(tmp_path / "code")["go"] == ["// go/a.go\n  x = 1", "// go/b.go\n  x = 1"]
+    for name in ("a.txt", "b.txt", "prepare.py"):
+        write(tmp_path / "prose" / name, name)
+    assert command_json("corpus", tmp_path / "prose")["skipped_files"] == ["prepare.py"]
+
+
+def test_a_domain_from_a_pattern(tmp_path):
+    links = ["https://www.BBC.com/a?b", "http://bbc.com:80/c", "example.org/2020/d", ""]
+    path = write(tmp_path / "a.csv", separated(enumerate(links), ("text", "url")))
+    assert read(path, domain="url", pattern="host") == {"BBC.com": ["0", "1"], "example.org": ["2"]}
+    assert read(path, domain="url", pattern=r"/(\d{4})/") == {"2020": ["2"]}
+    for name in ("en_1", "en_2", "de_1"):
+        write(tmp_path / f"texts/{name}.txt", name)
+    assert counted(tmp_path / "texts", "--domain-pattern", "[a-z]+") == {"de": 1, "en": 2}
+    for pattern, cause in (("(", "no regular expression"), ("host", "--domain-column")):
+        with pytest.raises(ValueError, match=cause):
+            counted(path, "--domain-pattern", pattern)
 
 
 def test_any_column_and_bare_quotes(tmp_path):
@@ -135,7 +289,7 @@ def test_any_column_and_bare_quotes(tmp_path):
 
 def corpus_from(changes):
     settings = {f"domains.corpus.{name}": value for name, value in changes.items()}
-    found = read_corpus(check_params(smoke(settings)).domains.corpus)["all"]
+    found = read_corpus(check_params(smoke(settings)).studies["domains"].corpus)["all"]
     return {key: domain.texts() for key, domain in found.domains.items()}, found.left_out
 
 

@@ -1,10 +1,21 @@
 """The parameters of corpora, splits, word classes, tokenizers and tagged text."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
 
 from domainlens.settings import Key, Section, require
+
+# A name, a dotted path, or a number from 1.
+ColumnName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 
 
 class Download(Section):
@@ -30,11 +41,30 @@ class KeyTable(Section):
 class Columns(Section):
     """How to read a corpus. What is left out is found from the files."""
 
-    text: list[str] | None = None
-    domain: str | None = None
+    text: list[ColumnName] | None = None
+    domain: ColumnName | None = None
+    pattern: str | None = None
     mapping: KeyTable | None = None
     per: Literal["line", "file"] | None = None
+    header: bool | None = None
     quoting: bool = True
+
+    @property
+    def domain_column(self) -> str | None:
+        return self.mapping.key if self.mapping else self.domain
+
+    @model_validator(mode="after")
+    def _pattern_can_apply(self) -> Self:
+        require(
+            self.pattern != "host" or self.domain_column,
+            "the pattern `host` needs the column of links; name it with --domain-column "
+            "(read.domain in params.yaml)",
+        )
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"the pattern is no regular expression ({error}); mend it") from None
+        return self
 
 
 class Corpus(Section):
@@ -74,6 +104,8 @@ class Text(Section):
     files: list[str | Download]
     drop_below: NonNegativeInt
     unknown_below: PositiveInt
+    max_train_tokens: PositiveInt | None = None
+    max_vocabulary: Annotated[int, Field(ge=3)] | None = None
     longest_articles: PositiveInt
     shared_test_tokens: PositiveInt
     seed: NonNegativeInt

@@ -4,11 +4,12 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from domainlens.corpora.readers.documents import Batch, corpus_sources, read_sources, read_table
+from domainlens.corpora.readers.documents import Batch, read_sources, read_table
 from domainlens.corpora.readers.download import Package, fetch_package, locate
+from domainlens.corpora.readers.layout import corpus_sources
 from domainlens.corpora.readers.sample import CorpusSample, sample_corpus
 from domainlens.corpora.readers.synthetic import synthetic_documents
-from domainlens.corpora.readers.tabular import BATCH_ROWS, Batches, Table
+from domainlens.corpora.readers.table import BATCH_ROWS, Batches, Table, with_class_names
 from domainlens.corpora.settings import Corpus
 from domainlens.errors import InputError
 
@@ -21,6 +22,7 @@ NEWSGROUPS = Package(
 
 def read_corpus(corpus: Corpus) -> dict[str, CorpusSample]:
     """The part `all` or, where the corpus brings its own division, `train` and `held_out`."""
+    skipped: list[str] = []
     if corpus.source == "newsgroups":
         parts = {"train": _newsgroups("train"), "held_out": _newsgroups("test")}
     elif corpus.source == "synthetic":
@@ -29,11 +31,11 @@ def read_corpus(corpus: Corpus) -> dict[str, CorpusSample]:
         parts = {"all": _huggingface(corpus)}
     else:
         path = Path(corpus.path)
-        sources, _ = corpus_sources(locate(corpus.files, path), corpus.read)
+        sources, skipped = corpus_sources(locate(corpus.files, path), corpus.read)
         parts = {"all": read_sources(sources, corpus.read, path)}
     wanted = {key: domain.names for key, domain in corpus.domains.items()}
     return {
-        part: sample_corpus(batches, corpus.sample, corpus.seed, wanted)
+        part: sample_corpus(batches, corpus.sample, corpus.seed, wanted, skipped)
         for part, batches in parts.items()
     }
 
@@ -67,11 +69,10 @@ def _huggingface(corpus: Corpus) -> Iterator[Batch]:
         raise InputError(f"could not load the data set {name}: {error}") from None
 
     def read(columns: list[str]) -> Batches:
-        # Class labels are stored as numbers; people know them by name.
         names = [getattr((rows.features or {}).get(column), "names", None) for column in columns]
         for batch in rows.iter(BATCH_ROWS):
             yield [
-                [dict(enumerate(known)).get(v) for v in batch[column]] if known else batch[column]
+                with_class_names(batch[column], known)
                 for column, known in zip(columns, names, strict=True)
             ]
 

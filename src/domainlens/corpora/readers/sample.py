@@ -72,30 +72,41 @@ class DomainSample:
 class CorpusSample:
     domains: dict[str, DomainSample] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
+    other_domains: Counter[str] = field(default_factory=Counter)  # rows, for the first names met
+    read_as: dict[str, None] = field(default_factory=dict)
+    skipped_files: list[str] = field(default_factory=list)
 
 
 def sample_corpus(
-    batches: Iterable[Batch], size: int, seed: int, wanted: dict[str, list[str]] | None = None
+    batches: Iterable[Batch],
+    size: int,
+    seed: int,
+    wanted: dict[str, list[str]] | None = None,
+    skipped_files: Iterable[str] = (),
 ) -> CorpusSample:
     """`wanted` maps keys to the names that they gather; without it each name is a domain.
 
     Names that differ in letter case or spacing alone are one name.
     """
     sample = CorpusSample({key: DomainSample(size, seed) for key in wanted or ()})
+    sample.skipped_files += skipped_files
     keys: dict[str, str] = {}
     for key, names in (wanted or {}).items():
         for name in names:
             if keys.setdefault(domain_name(name).casefold(), key) != key:
                 raise InputError(f"two domains in params.yaml both take '{name}'; keep one")
-    others: dict[str, None] = {}
+    others, spellings = sample.other_domains, dict[str, str]()
     with tqdm(desc="Reading", unit=" rows", unit_scale=True, delay=2) as bar:
         for batch in batches:
+            if batch.read_as:
+                sample.read_as[batch.read_as] = None
             for name, texts in _by_domain(batch).items():
                 if name and wanted is None and name.casefold() not in keys:
                     if len(keys) == MAX_DOMAINS:
                         raise InputError(
                             f"over {MAX_DOMAINS} domains, such as '{name[:40]}'; "
-                            "name another column with --domain-column"
+                            "choose some with --domains, or give another --domain-column or "
+                            "--domain-pattern"
                         )
                     keys[name.casefold()] = name
                     sample.domains[name] = DomainSample(size, seed)
@@ -103,19 +114,24 @@ def sample_corpus(
                     sample.domains[keys[name.casefold()]].add(texts)
                 elif name:
                     sample.left_out["other_domain"] += len(texts)
-                    others |= {name[:40]: None} if len(others) < 20 else {}
+                    if name.casefold() in spellings or len(spellings) < MAX_DOMAINS:
+                        others[spellings.setdefault(name.casefold(), name)] += len(texts)
                 else:
                     blank = texts.count("")
                     sample.left_out += Counter(blank=blank, no_domain=len(texts) - blank)
             bar.update(len(batch.texts))
     for key, names in (wanted or {}).items():
         if not sample.domains[key].rows:
+            left = ", ".join(repr(name[:40]) for name, _ in others.most_common(20)) or "no other"
             raise InputError(
-                f"no row belongs to the domain '{key}' ({', '.join(names)}); set its `match` to "
-                f"names in the corpus, which has these left: {', '.join(others) or 'none'}"
+                f"no row belongs to the domain '{key}' ({', '.join(names)}); correct --domains, or "
+                f"its `match` in params.yaml. The corpus also has {left}"
             )
     if not any(domain.rows > domain.empty for domain in sample.domains.values()):
-        raise InputError("the corpus has no row with both a text and a domain; check the columns")
+        raise InputError(
+            "the corpus has no row with both a text and a domain; check the columns, or the "
+            "--domain-pattern. Files with names like `train` or `part_1` are no domains"
+        )
     return sample
 
 

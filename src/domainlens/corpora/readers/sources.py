@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -18,10 +18,20 @@ from domainlens.errors import InputError
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 16 << 20
+
+
+def _open_zstd(file: IO[bytes]) -> Any:
+    import pyarrow
+
+    return pyarrow.CompressedInputStream(file, "zstd")
+
+
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": igzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
+    ".zst": _open_zstd,
+    ".zstd": _open_zstd,
 }
 DAMAGE: tuple[Any, ...] = (
     EOFError,
@@ -41,6 +51,7 @@ class Source:
     relative: PurePosixPath
     size: int
     open_raw: Callable[[], IO[bytes]]
+    sheet: str | None = None  # of a workbook
 
     def __str__(self) -> str:
         return self.name
@@ -75,14 +86,16 @@ class Source:
         """About a megabyte of whole lines at a time, with every line end turned into \\n."""
         with self.open() as file:
             rest, more = b"", file.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
+            passed = 0
             while more:
                 # A final \r may be the first half of \r\n, so it waits for the next block.
                 if end := more.rfind(b"\n") + 1 or more.rfind(b"\r", 0, -1) + 1:
                     yield _one_line_end(rest + memoryview(more)[:end])
+                    passed += len(rest) + end
                     rest = more[end:]
                 elif len(rest := rest + more) > MAX_LINE_BYTES:
                     raise InputError(
-                        f"{self}: the line at byte {file.tell() - len(rest)} is longer than "
+                        f"{self}: the line at byte {passed} is longer than "
                         f"{MAX_LINE_BYTES >> 20} MB; save one record per line"
                     )
                 more = file.read(BLOCK_BYTES)
@@ -163,8 +176,5 @@ def _below_common_folders(sources: list[Source]) -> list[Source]:
     while len({s.relative.parts[0] for s in sources}) == 1 and all(
         len(s.relative.parts) > 1 for s in sources
     ):
-        sources = [
-            Source(s.name, PurePosixPath(*s.relative.parts[1:]), s.size, s.open_raw)
-            for s in sources
-        ]
+        sources = [replace(s, relative=PurePosixPath(*s.relative.parts[1:])) for s in sources]
     return sources
