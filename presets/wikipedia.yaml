@@ -7,6 +7,8 @@ structure:
     files: [enwiki-latest-pages-articles.xml.bz2]
     drop_below: 100
     unknown_below: 100
+    max_train_tokens: 227000000
+    max_vocabulary: 20000
     shared_test_tokens: 191000
   tagger: spacy
   tasks:

@@ -12,8 +12,11 @@ from domainlens.corpora.tagged.automatic import tag_sentences
 from domainlens.corpora.tagged.gold import read_gold
 from domainlens.corpora.tagged.text import prepare_text
 from domainlens.params import check_params
+from domainlens.pipeline.presets import preset_text
+from domainlens.settings import parse_yaml
+from domainlens.studies.structure.estimate import text_size
 
-TEXT = check_params(smoke()).structure.text
+TEXT = check_params(smoke()).studies["structure"].text
 DUMP = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/">
 <page><ns>0</ns><redirect title="A"/><revision><text>Gone.</text></revision></page>
 <page><ns>1</ns><revision><text>Talk.</text></revision></page>
@@ -51,6 +54,32 @@ def test_rare_word_rules_and_split(here):
     assert len(set(text.streams["shared"].documents)) == TEXT.longest_articles
 
 
+def test_caps_on_tokens_and_types_end_the_reading(here):
+    articles = read_articles(TEXT, here)
+    capped = TEXT.model_copy(update={"max_train_tokens": 1500, "max_vocabulary": 40})
+    text = prepare_text(articles, capped)
+    # The longest sentence has eight tokens with its end mark.
+    assert 1500 - 8 < text.counts["train"] <= 1500
+    assert (len(text.vocabulary), text.vocabulary[2]) == (40, ".")
+    assert text.streams["test"].ids.max() < 40
+    assert next(articles)
+
+
+def test_the_wikipedia_preset_and_its_estimate_have_the_papers_size(here):
+    text = check_params(parse_yaml(preset_text("wikipedia"))).studies["structure"].text
+    assert text_size(text) == (227_000_000, 20_000)
+    assert text_size(text.model_copy(update={"max_train_tokens": None}))[0] > 2e9
+
+
+@pytest.mark.parametrize("copies", [1, 2], ids=["release 3", "release 4"])
+def test_the_semantic_tags_of_each_release(tmp_path, copies):
+    rows = [("Art", "art", "CON", "n"), ("is", "be", "NOW", "s/np"), ("not", "not", "NOT", "s/s")]
+    lines = ["\t".join([*[word] * copies, *layers, "O", "[]"]) for word, *layers in rows]
+    (tmp_path / "gold").write_text("\n".join(["# newdoc id = p00/d0001", *lines]))
+    (sentence,) = read_gold([tmp_path / "gold"], "pmb", "fine")
+    assert (sentence.words, sentence.tags) == (["Art", "is", "not"], ["CON", "NOW", "NOT"])
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -72,6 +101,7 @@ def test_word_and_tag_columns(content, tmp_path):
     ("content", "layout", "tags", "cause"),
     [
         ("a\tDIS\nb\n", "columns", "fine", "line 2: 1 cells"),
+        ("a\ta\tnp/n\tO\n", "pmb", "fine", "no column of Parallel Meaning Bank semantic tags"),
         ("a\tNOUN\n", "columns", "coarse", "NOUN: no coarse class"),
         ("1\ta\t_\tDET" + "\t_" * 6, "conllu", "penn", "line 1: no penn tag"),
     ],

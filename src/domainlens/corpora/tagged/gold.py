@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -11,14 +12,15 @@ from conllu.exceptions import ParseException
 from conllu.parser import parse_id_value
 
 from domainlens.corpora.readers.sources import Source, find_sources
-from domainlens.corpora.tagged.semtags import coarse_tags
+from domainlens.corpora.tagged.semtags import KNOWN, coarse_tags
 from domainlens.corpora.tagged.sentences import Sentence
 from domainlens.errors import InputError
 
-# The fewest cells in a line, the word's place, and each tag's place.
-LAYOUTS = {
+# The fewest cells in a line, the word's place, and each tag's place. The Parallel Meaning Bank's
+# releases put their tags in different places.
+LAYOUTS: dict[str, tuple[int, int, dict[str, int]]] = {
     "conllu": (10, 1, {"upos": 3, "penn": 4}),
-    "pmb": (4, 0, {"fine": 3, "coarse": 3}),
+    "pmb": (2, 0, {}),
     "columns": (2, 0, {"given": 1, "fine": 1, "coarse": 1}),
 }
 # Where a file marks no documents, runs of sentences stand in for them in the intervals.
@@ -26,6 +28,8 @@ SENTENCES_PER_DOCUMENT = 20
 # Where it marks no sentences either, they are cut after this many words.
 MAX_SENTENCE_WORDS = 1000
 NEW_DOCUMENT = re.compile(r"#\s*newdoc\b", re.IGNORECASE)
+# A release may add a few semantic tags to the published ones.
+KNOWN_SHARE = 0.9
 HEADER = {"word", "token", "form"}
 
 
@@ -46,18 +50,37 @@ def read_gold(paths: list[Path], layout: str, tags: str) -> list[Sentence]:
 
 def _read(source: Source, layout: str, tags: str) -> Iterator[Sentence]:
     marked, count, (_, word, places) = 0, -1, LAYOUTS[layout]
+    if layout == "pmb" and tags != "document":
+        places = {tags: _semantic_column(source)}
     for count, (rows, starts_document) in enumerate(_blocks(source, layout)):
         marked += starts_document
         if tags == "document" and not marked:
             raise InputError(f"{source} has no `# newdoc` line, which `tags: document` needs")
         document = f"{source.relative} {marked or f'run {count // SENTENCES_PER_DOCUMENT}'}"
-        found = [cells[places[tags]] if tags in places else document for _, cells in rows]
+        found = [document] * len(rows)
+        if tags in places:
+            found = [cells[places[tags]] if cells[places[tags] :] else "" for _, cells in rows]
         for (line, _), tag in zip(rows, found, strict=True):
             if tag in ("", "_"):
                 raise InputError(f"{source}, line {line}: no {tags} tag; fill it in or use others")
         yield Sentence(document, [cells[word] for _, cells in rows], found)
     if count < 0:
         raise InputError(f"{source} holds no tagged word; remove it or save it again")
+
+
+def _semantic_column(source: Source) -> int:
+    """The column that holds known semantic tags: the third in release 3, the fourth in 4."""
+    lines = [cells for rows, _ in islice(_blocks(source, "pmb"), 200) for _, cells in rows]
+    known = Counter(
+        place for cells in lines for place, cell in enumerate(cells) if cell.upper() in KNOWN
+    )
+    place = max(known.keys() - {0}, key=known.__getitem__, default=0)
+    if lines and (not place or known[place] < KNOWN_SHARE * len(lines)):
+        raise InputError(
+            f"{source} has no column of Parallel Meaning Bank semantic tags, such as CON and NIL; "
+            "export the `sem` layer, or use `format: columns` for tags of your own"
+        )
+    return place
 
 
 def _is_comment(line: str, separator: str | None) -> bool:

@@ -34,6 +34,9 @@ PARALLEL = _SHARED | {
     "TNS": "NOW PST FUT PRG PFT",
     "TIM": "DAT DOM YOC DOW MOY DEC CLO",
 }
+KNOWN = {
+    tag for scheme in (GRONINGEN, PARALLEL) for tags in scheme.values() for tag in tags.split()
+}
 
 
 def coarse_tags(fine: set[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The paper's rare-word rules and splits, in passes over a spool file so that any size fits."""
 
 import heapq
+import math
 import random
 import tempfile
 from collections import Counter
@@ -17,6 +18,9 @@ from domainlens.errors import InputError
 from domainlens.files import scratch
 
 MIN_SPLIT_TOKENS = 100
+# Under `max_train_tokens`, this many times as much is read: the other splits take three tenths,
+# and the rule on rare words drops whole sentences.
+READ_AHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -29,28 +33,38 @@ class PreparedText:
 
 def prepare_text(articles: Iterable[Article], settings: Text) -> PreparedText:
     with tempfile.TemporaryFile("w+", encoding="utf-8", dir=scratch("spool")) as spool:
-        everywhere, total = Counter[str](), 0
+        everywhere, tokens_read = Counter[str](), 0
+        most_tokens = settings.max_train_tokens or math.inf
         for number, article in enumerate(tqdm(articles, desc="Articles", mininterval=1)):
             for words in article:
                 line = " ".join(words)
                 everywhere.update(line.lower().split())
                 spool.write(f"{number} {line}\n")
-            total += len(article)
+                tokens_read += len(words) + 1
+            if tokens_read >= READ_AHEAD * most_tokens:
+                break
+        passed = Counter[str]()
 
         def kept() -> Iterator[tuple[str, Sentence]]:
             spool.seek(0)
+            passed.clear()
             for document, *words in map(str.split, spool):
-                if all(everywhere[word.lower()] >= settings.drop_below for word in words):
-                    yield split_of(words, settings.seed), Sentence(document, words, [])
+                if any(everywhere[word.lower()] < settings.drop_below for word in words):
+                    passed["dropped_sentences"] += 1
+                    continue
+                split = split_of(words, settings.seed)
+                passed[split] += len(words) + 1
+                if passed["train"] > most_tokens:
+                    return
+                yield split, Sentence(document, words, [])
 
-        in_training, lengths, sentences = Counter[str](), Counter[str](), 0
+        in_training, lengths = Counter[str](), Counter[str]()
         for split, sentence in kept():
             lengths[sentence.document] += len(sentence.words)
-            sentences += 1
             if split == "train":
                 in_training.update(map(str.lower, sentence.words))
         frequent = (w for w, count in in_training.most_common() if count >= settings.unknown_below)
-        vocabulary = list(dict.fromkeys([END, UNKNOWN, *frequent]))
+        vocabulary = list(dict.fromkeys([END, UNKNOWN, *frequent]))[: settings.max_vocabulary]
         streams = {
             name: stream_of((s for split, s in kept() if split == name), vocabulary)
             for name in SPLITS
@@ -66,7 +80,7 @@ def prepare_text(articles: Iterable[Article], settings: Text) -> PreparedText:
                 f"the {name} text has {len(stream.ids)} tokens of {len(vocabulary) - 2} known "
                 "words; give more text, or lower structure.text.drop_below and unknown_below"
             )
-    counts = {"articles": len(lengths), "dropped_sentences": total - sentences}
+    counts = {"articles": len(lengths), "dropped_sentences": passed["dropped_sentences"]}
     counts |= {"vocabulary": len(vocabulary)} | {n: len(s.ids) for n, s in streams.items()}
     return PreparedText(vocabulary, streams, [sentence for _, sentence in longest], counts)
 

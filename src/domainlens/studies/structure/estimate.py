@@ -2,6 +2,7 @@
 
 from accelerate import Accelerator
 
+from domainlens.corpora.settings import Text
 from domainlens.files import read_json
 from domainlens.models.architectures.language_model import stream_language_model
 from domainlens.models.architectures.lstm import Lstm
@@ -11,16 +12,27 @@ from domainlens.studies.structure import grid as structure
 from domainlens.studies.structure.measuring.pairs import epochs, structure_pairs
 from domainlens.studies.structure.settings import StructureStudy
 
-# Until the text is prepared: the training tokens and types of each format.
-USUAL_TEXT = {"wikipedia": (227_000_000, 20_000), "synthetic": (10_000, 500)}
+# Until the text is prepared: the training tokens and types of each format. A whole dump of English
+# Wikipedia has about ten times the paper's.
+USUAL_TEXT = {"wikipedia": (2_300_000_000, 200_000), "synthetic": (10_000, 500)}
 SAMPLE_TEXT = (330_000, 4_000)
 PAPER_TAGGED_TOKENS, USUAL_TAGS = 665_000, 50
 
 
-def estimate(study: StructureStudy, work: Work, accelerator: Accelerator) -> None:
-    tokens, vocabulary = USUAL_TEXT.get(study.text.format, SAMPLE_TEXT)
-    if (counted := structure.DATA / "text.json").exists() and study.text.format != "wikipedia":
+def text_size(text: Text) -> tuple[int, int]:
+    """The training tokens and the vocabulary, within their caps."""
+    tokens, vocabulary = USUAL_TEXT.get(text.format, SAMPLE_TEXT)
+    # Counts that lie about when a dump is asked for are most likely the small sample's.
+    if (counted := structure.DATA / "text.json").exists() and text.format != "wikipedia":
         tokens, vocabulary = (read_json(counted)[name] for name in ("train", "vocabulary"))
+    return (
+        min(tokens, text.max_train_tokens or tokens),
+        min(vocabulary, text.max_vocabulary or vocabulary),
+    )
+
+
+def estimate(study: StructureStudy, work: Work, accelerator: Accelerator) -> None:
+    tokens, vocabulary = text_size(study.text)
     network = stream_language_model(study.model, vocabulary, study.language_model.steps, 0)
     lm = stream_speed(network, study.language_model, accelerator)
     network = Lstm(vocabulary, USUAL_TAGS, study.model.width, 1, study.model.dropout)
