@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from domainlens.reporting.fonts import use_legible_fonts
 from domainlens.reporting.page import Block, figure_block
 
 # Okabe and Ito's palette, safe for colour-blind readers; markers repeat the distinction.
@@ -119,6 +120,7 @@ def drawn(stem: Path, figure: Figure, title: str, caption: str, folded: bool = F
     if entries:
         fitting = figure.get_figwidth() / (0.55 + 0.07 * max(map(len, entries)))
         figure.legend(entries.values(), entries, ncols=max(1, int(fitting)), **LEGEND)
+    caption += use_legible_fonts(figure)
     stem.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(stem.with_suffix(".png"), dpi=150)
     figure.set_layout_engine("none")  # laying out takes longer than drawing, so do it once
