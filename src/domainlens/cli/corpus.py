@@ -2,64 +2,105 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from domainlens.cli.options import DomainColumn, Json, Per, Quoting, TextColumn, parse_columns
+from domainlens.cli.options import (
+    DomainColumn,
+    DomainPattern,
+    Domains,
+    Header,
+    Json,
+    Per,
+    Quoting,
+    TextColumn,
+    parse_columns,
+    parse_domains,
+)
 from domainlens.cli.output import print_json, print_table
+from domainlens.errors import InputError
+
+if TYPE_CHECKING:
+    from domainlens.studies.domains.fitting import Account
+
+COUNTS = ["rows", "empty", "duplicate", "documents", "sampled", "repeated", "cut_off"]
+
+
+def _print_account(account: "Account") -> None:
+    rows = [{"domain": name, **counts} for name, counts in account.counts.items()]
+    for row in rows:
+        if "cut_off" in row:
+            row["cut_off"] = f"{row['cut_off']:.1%}"
+    print_table(rows, ["domain", *COUNTS])
+    print("", *account.notes, sep="\n")
 
 
 def corpus(
     path: Path,
+    preset: Annotated[str, Option(help="The preset that `init` would fit to it.")] = "quick",
+    domains: Domains = None,
     text_column: TextColumn = None,
     domain_column: DomainColumn = None,
+    domain_pattern: DomainPattern = None,
     per: Per = None,
+    header: Header = None,
     quoting: Quoting = True,
     as_json: Json = False,
 ) -> None:
-    """Show what a corpus holds, before hours are spent on it."""
-    from domainlens.corpora.overview import describe
+    """Show what a corpus holds and what a study would make of it, before hours are spent."""
+    from domainlens.corpora.overview import describe_words
+    from domainlens.pipeline.presets import preset_text
+    from domainlens.settings import parse_yaml
+    from domainlens.studies.domains.fitting import fit_study
 
-    found = describe(path, parse_columns(text_column, domain_column, per, quoting))
+    read = parse_columns(text_column, domain_column, per, quoting, domain_pattern, header)
+    account = fit_study(path, read, parse_yaml(preset_text(preset)), parse_domains(domains))
+    words = describe_words(account.sample)
     if as_json:
-        print_json(found)
-        return
-    rows = [{"domain": name, **domain} for name, domain in found["domains"].items()]
-    counts = ["rows", "empty", "duplicate", "documents", "sampled", "shared", "tokens"]
-    print_table(rows, ["domain", *counts, "specific_words"])
-    print()
-    print_table(
-        (
+        print_json(
             {
-                **row,
-                "specific": ", ".join(row["specific"][:4]),
-                "sample": "".join(row["sample"][:1])[:70],
+                "domains": {name: found | words[name] for name, found in account.counts.items()},
+                "chosen": account.chosen,
+                "left_out": dict(account.sample.left_out),
+                "skipped_files": account.sample.skipped_files,
+                "notes": account.notes,
             }
-            for row in rows
-        ),
-        ["domain", "specific", "sample"],
-    )
-    for kind, count in found["left_out"].items():
-        print(f"Left out: {count} rows ({kind.replace('_', ' ')})")
-    if skipped := found["skipped_files"]:
-        print(f"Skipped {len(skipped)} files that are no corpus, such as {skipped[0]!r}")
+        )
+        return
+    _print_account(account)
+    if account.obstacle:
+        print(f"`init` would stop: {account.obstacle}.")
+    print()
+    rows = [{"domain": name, **found} for name, found in words.items()]
+    for row in rows:
+        row.update(specific=", ".join(row["specific"][:4]), sample="".join(row["sample"][:1])[:50])
+    print_table(rows, ["domain", "shared", "tokens", "specific_words", "specific", "sample"])
 
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     preset: str = "quick",
     corpus: Annotated[
-        Path | None, Option(help="Fill in domains and sizes from this corpus.")
+        Path | None, Option(help="Make the domain study alone, fitted to this corpus.")
     ] = None,
+    domains: Domains = None,
     text_column: TextColumn = None,
     domain_column: DomainColumn = None,
+    domain_pattern: DomainPattern = None,
     per: Per = None,
+    header: Header = None,
     quoting: Quoting = True,
 ) -> None:
     """Make a study repository: git, DVC and parameters."""
     from domainlens.pipeline.repository import create
     from domainlens.studies.domains.fitting import fit_to_corpus
 
-    read = parse_columns(text_column, domain_column, per, quoting)
-    print(create(folder, preset, partial(fit_to_corpus, corpus, folder, read) if corpus else None))
+    read = parse_columns(text_column, domain_column, per, quoting, domain_pattern, header)
+    adapt = None
+    if corpus:
+        chosen = parse_domains(domains)
+        adapt = partial(fit_to_corpus, corpus, folder, read, domains=chosen, show=_print_account)
+    elif domains or read.model_dump(exclude_defaults=True):
+        raise InputError("these options describe a corpus; name it with --corpus")
+    print(create(folder, preset, adapt))

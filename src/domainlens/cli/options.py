@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import csv
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -11,8 +12,23 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Keep = Annotated[str, Option(help="SVCCA's share of variance (0.99) or number of directions (68).")]
-TextColumn = Annotated[list[str] | None, Option(help="The text's column; repeat to join several.")]
+TextColumn = Annotated[
+    list[str] | None,
+    Option(help="The text's column: a name, a dotted path or a number. Repeat to join several."),
+]
 DomainColumn = Annotated[str | None, Option(help="The column that defines the domains.")]
+DomainPattern = Annotated[
+    str | None,
+    Option(
+        help="A regular expression whose first group is the domain, or `host` for a link's host. "
+        "It is searched in --domain-column or, without that, in each file's path."
+    ),
+]
+Domains = Annotated[list[str] | None, Option(help="The study's domains, with commas between them.")]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether CSV, TSV and Excel tables have a header."),
+]
 Per = Annotated[str | None, Option(help="In text files, one document per `line` or per `file`.")]
 Quoting = Annotated[bool, Option(help="Whether quotes enclose cells in CSV and TSV files.")]
 
@@ -26,9 +42,35 @@ def parse_keep(text: str) -> int | float:
         raise InputError(f"--keep is {text}; give a share in (0, 1] or a whole number") from None
 
 
-def parse_columns(text: list[str] | None, domain: str | None, per: Any, quoting: bool) -> "Columns":
+def parse_columns(
+    text: list[str] | None,
+    domain: str | None,
+    per: Any,
+    quoting: bool,
+    pattern: str | None = None,
+    header: bool | None = None,
+) -> "Columns":
+    from pydantic import ValidationError
+
     from domainlens.corpora.settings import Columns
 
     if per not in (None, "line", "file"):
         raise InputError(f"--per is {per}; give line or file")
-    return Columns(text=text or None, domain=domain, per=per, quoting=quoting)
+    try:
+        return Columns(
+            text=text or None,
+            domain=domain,
+            pattern=pattern,
+            per=per,
+            header=header,
+            quoting=quoting,
+        )
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
+def parse_domains(values: list[str] | None) -> list[str] | None:
+    """As in CSV, a name with a comma goes in double quotes."""
+    rows = csv.reader(values or (), skipinitialspace=True)
+    names = {name.strip().casefold(): name.strip() for row in rows for name in row if name.strip()}
+    return list(names.values()) or None

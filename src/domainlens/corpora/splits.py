@@ -17,7 +17,7 @@ from domainlens.errors import InputError
 
 Document = list[str]  # its passages; a training document is one passage
 # Marks that end a clause. Elsewhere, as in `a != b` or `3.5`, they change the meaning.
-_CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}+(?!\S)")
+_CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}++(*SKIP)(?!\S)")
 
 
 @dataclass

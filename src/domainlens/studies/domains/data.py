@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from domainlens.corpora.account import reading_notes
 from domainlens.corpora.encoding import encode as encode_documents
 from domainlens.corpora.readers.corpus import read_corpus
 from domainlens.corpora.splits import split_corpus
@@ -24,8 +25,9 @@ def download(stage: Stage) -> None:
         for sample in samples.values():
             counts[key].update(sample.counts())
     left_out = sum((sample.left_out for sample in parts.values()), Counter[str]())
-    write_json(DATA / "read.json", {"domains": counts, "left_out": left_out})
-    print(f"Read {sum(c['rows'] for c in counts.values())} rows; left out: {dict(left_out)}")
+    notes = reading_notes(parts.values())
+    write_json(DATA / "read.json", {"domains": counts, "left_out": left_out, "notes": notes})
+    print(f"The domains have {sum(c['rows'] for c in counts.values()):,} rows.", *notes, sep="\n")
 
 
 def split(stage: Stage) -> None:
@@ -57,12 +59,18 @@ def split(stage: Stage) -> None:
 
 def encode(stage: Stage) -> None:
     pieces, special_ids = load_tokenizer(TOKENIZER)
+    max_pieces, cut_off = stage.settings.max_pieces, {}
     for file in sorted(SPLITS.iterdir()):
+        characters = Counter[str]()
         for part, documents in read_json(file).items():
             test = part == "test"
             tokens, words = encode_documents(
-                documents, pieces, special_ids, stage.settings.max_pieces, with_words=test
+                documents, pieces, special_ids, max_pieces, test, characters
             )
             tokens.save((TEST if test else TOKENS) / file.stem / f"{part}.safetensors")
             if test:
                 write_json(TEST / file.stem / "words.json", words)
+        cut_off[file.stem] = round(1 - characters["kept"] / characters["all"], 3)
+    write_json(DATA / "cut_off.json", cut_off)
+    shares = ", ".join(f"{key} {share:.0%}" for key, share in cut_off.items())
+    print(f"Text cut off by max_pieces ({max_pieces}): {shares}")

@@ -10,13 +10,16 @@ SAMPLE_DOCUMENTS, SAMPLE_CHARACTERS = 2, 300
 
 
 def corpus_tables(study: DomainStudy) -> dict[str, pd.DataFrame]:
-    read, splits = (read_json(domains.DATA / name) for name in ("read.json", "splits.json"))
+    read, splits, cut_off = (
+        read_json(domains.DATA / f"{name}.json") for name in ("read", "splits", "cut_off")
+    )
     counts, words, samples = [], [], []
     for key in study.corpus.domains:
         found = read_json(domains.WORDS / f"{key}.json")
         classes = list(found["classes"].values())
         sizes = {kind: classes.count(kind) for kind in ("general", "specific")}
-        counts.append({"domain": key, **read["domains"][key], **splits[key], **sizes})
+        account = read["domains"][key] | {"repeated": 0, "cut_off": cut_off[key]} | splits[key]
+        counts.append({"domain": key, **account, **sizes})
         words += [
             {"domain": key, "subset": kind, "word": word, "frequency": found["frequencies"][word]}
             for word, kind in found["classes"].items()
@@ -25,6 +28,7 @@ def corpus_tables(study: DomainStudy) -> dict[str, pd.DataFrame]:
         samples += [{"domain": key, "text": text[:SAMPLE_CHARACTERS]} for (text,) in training]
     return {
         "corpus": pd.DataFrame(counts).fillna(0),
+        "reading": pd.DataFrame({"text": read["notes"]}),
         "words": pd.DataFrame(words),
         "samples": pd.DataFrame(samples),
     }

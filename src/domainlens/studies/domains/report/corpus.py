@@ -19,13 +19,22 @@ def corpus_blocks(labels: dict[str, str]) -> Iterator[Block]:
     def named(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(domain=table["domain"].map(labels))
 
+    counts = _details("corpus")
+    counts["cut_off"] = counts["cut_off"].map("{:.1%}".format)
     yield table_block(
         "The corpus",
         "Rows read and dropped, documents per split, and words per class. Repeated: seen "
-        "before, but for case and punctuation, or in an earlier domain. Quoted: held-out text "
-        "that shares a run of words with another split.",
-        named(_details("corpus").convert_dtypes()),
+        "before, but for case, spacing and the marks that end a clause, or in an earlier domain. "
+        "Cut off: the share of the characters that lie beyond max_pieces in their document, and "
+        "that no model sees. Quoted: held-out text that shares a run of words with another split.",
+        named(counts.convert_dtypes()),
     )
+    if len(notes := _details("reading")):
+        yield table_block(
+            "How the corpus was read",
+            "The choices that were made in reading, and all that was left out.",
+            notes.rename(columns={"text": "note"}),
+        )
     words, lists = _details("words"), []
     for (domain, subset), rows in (
         words.groupby(["domain", "subset"], sort=False) if len(words) else ()
