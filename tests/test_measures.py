@@ -14,7 +14,7 @@ from oracles import ORACLES, conditioned, related
 
 import domainlens as dl
 from domainlens.similarity import MEASURES
-from domainlens.similarity.float32 import rough_cross, rough_moments
+from domainlens.similarity.float32 import float32_cross, float32_moments
 from domainlens.similarity.matrix import svcca_matrix
 from domainlens.similarity.sums import Sums
 
@@ -240,9 +240,9 @@ def test_float32_products_are_used_only_where_they_hold(case):
     x, y = (
         change(side).astype("f4") for side in related(rows=30_000, widths=(160, 128), strength=0.2)
     )
-    rough = rough_moments(x, y)
+    fast = float32_moments(x, y)
     if usable is not None:  # repeated values round badly on some processors and not on others
-        assert bool(rough and rough.holds_for_svcca(160)) == usable
+        assert bool(fast and fast.holds_for_svcca(160)) == usable
     exact = x.astype("f8"), y.astype("f8")
     assert scores(x, y) == near(scores(*exact))
     assert dl.svcca(x, y, keep=160).score == near(dl.svcca(*exact, keep=160).score)
@@ -251,7 +251,7 @@ def test_float32_products_are_used_only_where_they_hold(case):
 @pytest.mark.parametrize("rows", [8192, 10_001])
 def test_procrustes_from_the_cross_product_alone(rows):
     x, y = ((side + 3).astype("f4") for side in related(rows=rows, widths=(96, 130)))
-    assert rough_cross(x, y) and rough_moments(x, y, whitening=False).holds_for_cka()
+    assert float32_cross(x, y) and float32_moments(x, y, whitening=False).holds_for_cka()
     quick, full = dl.procrustes(x, y), dl.procrustes(dl.Moments().update(x, y))
     assert (quick.score, quick.chance) == near((oracles.procrustes(x, y), full.chance))
     assert (quick.rows, quick.kept) == (full.rows, full.kept)
@@ -302,5 +302,5 @@ def test_the_float32_path_agrees_with_float64_on_random_spectra():
         x, y = x.astype("f4"), y.astype("f4")
         exact = dl.svcca(dl.Moments().update(x, y), keep=keep).score
         assert dl.svcca(x, y, keep=keep).score == pytest.approx(exact, abs=1e-6)
-        taken += rough_moments(x, y).holds_for_svcca(keep)
+        taken += float32_moments(x, y).holds_for_svcca(keep)
     assert taken >= 20

@@ -21,21 +21,34 @@ def library(array: Any) -> Any:
 
 
 def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
-    x, y = _as_matrix(x, "x"), _as_matrix(y, "y")
-    if len(x) != len(y):
+    x, y = as_layer(x, "x"), as_layer(y, "y")
+    check_same_rows(x, y, "x", "y")
+    if max(x.shape[-1], y.shape[-1]) > MAX_WIDTH:
+        gigabytes = working_bytes(x.shape[-1] + y.shape[-1], grouped=False) / 1e9
         raise InputError(
-            f"x has {len(x)} rows and y has {len(y)}; both must describe the same rows"
-        )
-    if max(x.shape[1], y.shape[1]) > MAX_WIDTH:
-        gigabytes = 4 * 8 * (x.shape[1] + y.shape[1]) ** 2 / 1e9
-        raise InputError(
-            f"widths {x.shape[1]} and {y.shape[1]} would need {gigabytes:,.0f} GB of memory; the "
+            f"widths {x.shape[-1]} and {y.shape[-1]} would need {gigabytes:,.0f} GB of memory; the "
             f"limit is {MAX_WIDTH} columns a side. Rows must be examples: transpose, or pool"
         )
     return x, y
 
 
-def _as_matrix(array: Any, name: str) -> Any:
+def check_same_rows(x: Any, y: Any, name_x: str, name_y: str) -> None:
+    if x.shape[:-1] != y.shape[:-1]:
+        rows_x, rows_y = (" x ".join(map(str, side.shape[:-1])) for side in (x, y))
+        raise InputError(
+            f"{name_x} has {rows_x} rows and {name_y} has {rows_y}; both must describe the same "
+            "rows"
+        )
+
+
+def working_bytes(width: int, grouped: bool) -> int:
+    """For scoring two sides that are `width` wide together. Each block of groups adds its sums
+    and, while it is held out, about as much again."""
+    return 8 * width**2 * (4 + 2 * BLOCKS if grouped else 4)
+
+
+def as_layer(array: Any, name: str) -> Any:
+    """Real numbers as (rows, width) or (batch, tokens, width)."""
     if library(array) is np:
         if np.ma.is_masked(array):
             raise InputError(f"{name} has masked values; drop those rows or fill them")
@@ -46,8 +59,11 @@ def _as_matrix(array: Any, name: str) -> Any:
         real = not array.is_complex()
     if not real:
         raise InputError(f"{name} holds {array.dtype} values; give real numbers")
-    if array.ndim != 2 or not array.shape[1]:
-        raise InputError(f"{name} has the shape {tuple(array.shape)}; reshape it to (rows, dims)")
+    if array.ndim not in (2, 3) or not array.shape[-1]:
+        raise InputError(
+            f"{name} has the shape {tuple(array.shape)}; reshape it to (rows, width), or to "
+            "(batch, tokens, width) with a mask"
+        )
     return array
 
 

@@ -24,13 +24,15 @@ MIN_ROWS, MIN_WIDTH = 8 * PROBE_ROWS, 128
 # Rounding grows with the length of a chunk and averages out over chunks.
 MIN_CHUNKS = 4
 # Rare large rows may be missing from the sample. All rows may spread this much more than it does.
-UNSEEN = 4
+MOST_SPREAD_OVER_PROBE = 4
 # Fourth powers of values in this range neither overflow nor vanish in float32.
 SAFE_VARIANCES = (1e-12, 1e12)
 
 
 @dataclass(frozen=True)
-class Rough:
+class Float32Moments:
+    """Moments with their rounding error, which says for which scores they will do."""
+
     joint: Joint
     error: tuple[Array, Array, Array]  # as large as that of X'Y, X'X and Y'Y
 
@@ -80,7 +82,7 @@ def _side_spread(
 
 
 @dataclass(frozen=True)
-class _Pass:
+class _Products:
     total: Array  # the product, over all rows
     error: Array  # as large as its rounding error
     origin: Array
@@ -88,7 +90,9 @@ class _Pass:
     probe: Any
 
 
-def _sum_products(x: Any, y: Any, product: Callable[[Any], Any], probe_rows: int) -> _Pass | None:
+def _sum_products(
+    x: Any, y: Any, product: Callable[[Any], Any], probe_rows: int
+) -> _Products | None:
     """None where float32 is of no use for these arrays."""
     width, draw = x.shape[1] + y.shape[1], np.random.default_rng(0)
     narrow = min(precision(x), precision(y)) >= EPS32
@@ -114,9 +118,9 @@ def _sum_products(x: Any, y: Any, product: Callable[[Any], Any], probe_rows: int
     (low, high), spread = SAFE_VARIANCES, squares / len(x)
     if not (np.isfinite(total).all() and (low < spread).all() and (spread < high).all()):
         return None
-    if (spread > UNSEEN * probe[:, NORM_X:ONE].mean(0)).any():
+    if (spread > MOST_SPREAD_OVER_PROBE * probe[:, NORM_X:ONE].mean(0)).any():
         return None
-    return _Pass(total, error, np.concatenate(origin, dtype=np.float64), squares, probe)
+    return _Products(total, error, np.concatenate(origin, dtype=np.float64), squares, probe)
 
 
 def _coarse_probe(rows: int) -> int:
@@ -124,19 +128,23 @@ def _coarse_probe(rows: int) -> int:
     return min(PROBE_ROWS, rows // 32)
 
 
-def rough_moments(x: Any, y: Any, whitening: bool = True) -> Rough | None:
+def float32_moments(x: Any, y: Any, whitening: bool = True) -> Float32Moments | None:
     probe_rows = PROBE_ROWS if whitening else _coarse_probe(len(x))
     if not (found := _sum_products(x, y, lambda rows: rows.T @ rows, probe_rows)):
         return None
     seen = np.einsum("ij,ij->j", found.probe, found.probe)[:NORM_X] / probe_rows
-    if whitening and (found.total.diagonal()[:NORM_X] / len(x) > UNSEEN * seen).any():
+    if (
+        whitening
+        and (found.total.diagonal()[:NORM_X] / len(x) > MOST_SPREAD_OVER_PROBE * seen).any()
+    ):
         return None
     found.total[ONE, ONE] = len(x)
     gram, error = (Gram(part, found.origin, x.shape[1]) for part in (found.total, found.error))
-    return Rough(Joint(Gram.centred_sum([gram]), (precision(x), precision(y))), error.parts)
+    joint = Joint(Gram.centred_sum([gram]), (precision(x), precision(y)))
+    return Float32Moments(joint, error.parts)
 
 
-def rough_cross(x: Any, y: Any) -> tuple[Array, Array] | None:
+def float32_cross(x: Any, y: Any) -> tuple[Array, Array] | None:
     """X'Y and each side's summed squares, about the means: all that Procrustes needs, for half
     the products."""
     split = x.shape[1]

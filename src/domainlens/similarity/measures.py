@@ -1,11 +1,14 @@
-"""The five measures. Each takes two (rows, dims) arrays, or one `Moments` in their place.
+"""The five linear measures. Each takes two arrays, or one `Moments` in their place.
 
+Arrays are (rows, width), or (batch, tokens, width) with a `mask` that is 1 for the rows that count.
 `groups` labels rows that belong together, such as a document's or a word type's, and yields the
-held-out score. `subset` is a boolean mask of the rows to score.
+held-out score; without it, each sequence of a batch is a group. `subset` is a boolean mask of the
+rows to score.
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +18,12 @@ from domainlens.similarity import held_out
 from domainlens.similarity.arrays import Array, as_pair, to_numpy
 from domainlens.similarity.canonical import Canonical, nuclear_norm
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
-from domainlens.similarity.float32 import TOLERANCE, rough_cross, rough_moments
+from domainlens.similarity.float32 import TOLERANCE, float32_cross, float32_moments
+from domainlens.similarity.huge_rows import find_huge
 from domainlens.similarity.joint import Joint
 from domainlens.similarity.moments import Moments
 from domainlens.similarity.result import Result
+from domainlens.similarity.selection import Selection
 from domainlens.similarity.sums import NORM_X, NORM_Y, ONE, chunk_rows
 
 SECOND_PASS_CONDITION = 1e4
@@ -31,37 +36,95 @@ def checked_keep(keep: Any) -> int | float:
     return keep
 
 
+@dataclass(frozen=True)
+class _Input:
+    x: Any
+    y: Any
+    mask: Any
+    groups: Any
+    subset: Any
+
+    @property
+    def unlabelled(self) -> bool:
+        return self.mask is None and self.groups is None and self.subset is None
+
+    @cached_property
+    def plain_pair(self) -> tuple[Any, Any] | None:
+        """Two matrices, if they are all that was given: only then may float32 do."""
+        if self.y is None or isinstance(self.x, Moments) or not self.unlabelled:
+            return None
+        pair = as_pair(self.x, self.y)
+        return pair if pair[0].ndim == 2 else None
+
+    @cached_property
+    def moments(self) -> Moments:
+        if isinstance(self.x, Moments):
+            if self.y is not None or not self.unlabelled:
+                raise InputError("with Moments, give rows, mask, groups and subset to its update()")
+            return self.x
+        if self.y is None:
+            raise InputError("give two arrays, or one Moments")
+        return Moments().update(
+            self.x, self.y, mask=self.mask, groups=self.groups, subset=self.subset
+        )
+
+    @property
+    def huge_rows(self) -> tuple[int, int]:
+        if not self.plain_pair:
+            return self.moments.huge_rows
+        x, y = (int(find_huge(Selection.of(side).chunks(side)).sum()) for side in self.plain_pair)
+        return x, y
+
+
 def svcca(
-    x: Any, y: Any = None, *, keep: int | float = 0.99, groups: Any = None, subset: Any = None
+    x: Any,
+    y: Any = None,
+    *,
+    keep: int | float = 0.99,
+    mask: Any = None,
+    groups: Any = None,
+    subset: Any = None,
 ) -> Result:
     """The mean canonical correlation between each side's leading principal directions.
 
     A float `keep` is a share of the variance and an int a number of directions. With a subset,
     the directions come from all rows and the correlations from the subset's.
     """
-    keep = checked_keep(keep)
-    rough = rough_moments(*pair) if (pair := _plain_pair(x, y, groups, subset)) else None
-    joint = rough.joint if rough and rough.holds_for_svcca(keep) else _joint(x, y, groups, subset)
-    return _canonical_result("svcca", Canonical.of(joint, keep))
+    keep, given = checked_keep(keep), _Input(x, y, mask, groups, subset)
+    fast = float32_moments(*given.plain_pair) if given.plain_pair else None
+    joint = fast.joint if fast and fast.holds_for_svcca(keep) else given.moments.joint
+    return _canonical_result("svcca", given, Canonical.of(joint, keep))
 
 
-def cca(x: Any, y: Any = None, *, groups: Any = None, subset: Any = None) -> Result:
+def cca(
+    x: Any, y: Any = None, *, mask: Any = None, groups: Any = None, subset: Any = None
+) -> Result:
     """The mean canonical correlation over every direction that the sides span."""
-    return _canonical_result("cca", _whole_span(x, y, groups, subset))
+    given = _Input(x, y, mask, groups, subset)
+    return _canonical_result("cca", given, _whole_span(given))
 
 
-def pwcca(x: Any, y: Any = None, *, groups: Any = None, subset: Any = None) -> Result:
+def pwcca(
+    x: Any, y: Any = None, *, mask: Any = None, groups: Any = None, subset: Any = None
+) -> Result:
     """Canonical correlations, weighted by how much of `x` each variate accounts for."""
-    return _canonical_result("pwcca", _whole_span(x, y, groups, subset))
+    given = _Input(x, y, mask, groups, subset)
+    return _canonical_result("pwcca", given, _whole_span(given))
 
 
 def cka(
-    x: Any, y: Any = None, *, debiased: bool = True, groups: Any = None, subset: Any = None
+    x: Any,
+    y: Any = None,
+    *,
+    debiased: bool = True,
+    mask: Any = None,
+    groups: Any = None,
+    subset: Any = None,
 ) -> Result:
     """Linear centred kernel alignment. The debiased form scores 0 by chance and can go below."""
-    pair = _plain_pair(x, y, groups, subset)
-    rough = rough_moments(*pair, whitening=False) if pair else None
-    joint = rough.joint if rough and rough.holds_for_cka() else _joint(x, y, groups, subset)
+    given = _Input(x, y, mask, groups, subset)
+    fast = float32_moments(*given.plain_pair, whitening=False) if given.plain_pair else None
+    joint = fast.joint if fast and fast.holds_for_cka() else given.moments.joint
     rows, matrix = joint.rows, joint.gram.matrix
     if debiased and rows < 4:
         raise InputError(f"{rows} rows are too few for debiased CKA; give at least 4")
@@ -80,24 +143,28 @@ def cka(
     norm = np.sqrt(own_x) * np.sqrt(own_y)
     score = dependence(joint.cross, NORM_X, NORM_Y) / norm
     chance = 0.0 if debiased else matrix[NORM_X, ONE] * matrix[NORM_Y, ONE] / ((rows - 1) * norm)
-    return _result("cka", score, joint, lambda: float(chance), held_out.cka_fit)
+    return _result("cka", given, score, joint, lambda: float(chance), held_out.cka_fit)
 
 
-def procrustes(x: Any, y: Any = None, *, groups: Any = None, subset: Any = None) -> Result:
+def procrustes(
+    x: Any, y: Any = None, *, mask: Any = None, groups: Any = None, subset: Any = None
+) -> Result:
     """The nuclear norm of X'Y, after centring each side and scaling it to unit norm."""
-    if (pair := _plain_pair(x, y, groups, subset)) and (rough := rough_cross(*pair)):
-        score = min(1.0, nuclear_norm(rough[0]) / float(np.sqrt(rough[1].prod())))
+    given = _Input(x, y, mask, groups, subset)
+    if (pair := given.plain_pair) and (fast := float32_cross(*pair)):
+        cross, squares = fast
+        score = min(1.0, nuclear_norm(cross) / float(np.sqrt(squares.prod())))
         widths = (pair[0].shape[1], pair[1].shape[1])
         later = partial(_procrustes_chance_again, *pair, score)
-        return Result("procrustes", score, len(pair[0]), widths, None, later, None)
-    joint = _joint(x, y, groups, subset)
+        return Result("procrustes", score, len(pair[0]), widths, given.huge_rows, None, later, None)
+    joint = given.moments.joint
     norm = np.sqrt(np.trace(joint.x.scatter) * np.trace(joint.y.scatter))
     score = nuclear_norm(joint.cross) / norm
 
     def chance() -> float:
         return procrustes_chance(joint.rows, joint.x.principal[0], joint.y.principal[0])
 
-    return _result("procrustes", score, joint, chance, held_out.procrustes_fit)
+    return _result("procrustes", given, score, joint, chance, held_out.procrustes_fit)
 
 
 MEASURES: dict[str, Callable[..., Result]] = {
@@ -113,45 +180,29 @@ def _procrustes_chance_again(x: Any, y: Any, score: float) -> float:
     return again.chance
 
 
-def _plain_pair(x: Any, y: Any, groups: Any, subset: Any) -> tuple[Any, Any] | None:
-    """The two arrays, if they are all that was given: only then may float32 do."""
-    plain = y is not None and groups is None and subset is None and not isinstance(x, Moments)
-    return as_pair(x, y) if plain else None
-
-
-def _joint(x: Any, y: Any, groups: Any, subset: Any) -> Joint:
-    if isinstance(x, Moments):
-        if y is not None or groups is not None or subset is not None:
-            raise InputError("with Moments, give rows, groups and subset to its update()")
-        return x.joint
-    if y is None:
-        raise InputError("give two arrays, or one Moments")
-    return Moments().update(x, y, groups=groups, subset=subset).joint
-
-
-def _whole_span(x: Any, y: Any, groups: Any, subset: Any) -> Canonical:
+def _whole_span(given: _Input) -> Canonical:
     """Moments square the condition number. Where that costs digits and the rows are at hand,
     a second pass over the roughly whitened rows wins them back."""
-    first = Canonical.of(_joint(x, y, groups, subset), None)
-    if isinstance(x, Moments) or first.condition < SECOND_PASS_CONDITION:
+    first = Canonical.of(given.moments.joint, None)
+    if isinstance(given.x, Moments) or first.condition < SECOND_PASS_CONDITION:
         return first
-    (x, y), moments = as_pair(x, y), Moments()
-    mean_x, mean_y = np.split(first.joint.gram.origin, [x.shape[1]])
-    labels = [None if values is None else to_numpy(values) for values in (groups, subset)]
-    for start in range(0, len(x), step := chunk_rows(x.shape[1] + y.shape[1])):
-        rows = slice(start, start + step)
-        groups, subset = (None if values is None else values[rows] for values in labels)
-        whitened = (to_numpy(x[rows]) - mean_x) @ first.x, (to_numpy(y[rows]) - mean_y) @ first.y
-        moments.update(*whitened, groups=groups, subset=subset)
+    (x, y), moments = as_pair(given.x, given.y), Moments()
+    selection = Selection.of(x, given.mask, given.groups, given.subset)
+    mean_x, mean_y = np.split(first.joint.gram.origin, [x.shape[-1]])
+    for part in selection.parts(chunk_rows(x.shape[-1] + y.shape[-1])):
+        rows_x, rows_y = (to_numpy(selection.take(side, part)) for side in (x, y))
+        whitened = (rows_x - mean_x) @ first.x, (rows_y - mean_y) @ first.y
+        moments.update(*whitened, **selection.labels(part))
     second = Canonical.of(moments.joint, None)
     second.loadings = first.loadings @ second.x
     return second
 
 
-def _canonical_result(measure: str, canonical: Canonical) -> Result:
+def _canonical_result(measure: str, given: _Input, canonical: Canonical) -> Result:
     weighted = measure == "pwcca"
     return _result(
         measure,
+        given,
         canonical.weighted if weighted else canonical.correlations.mean(),
         canonical.joint,
         partial(mean_correlation, canonical.joint.rows, canonical.kept),
@@ -162,6 +213,7 @@ def _canonical_result(measure: str, canonical: Canonical) -> Result:
 
 def _result(
     measure: str,
+    given: _Input,
     score: Any,
     joint: Joint,
     chance: Callable[[], float],
@@ -175,6 +227,7 @@ def _result(
         float(np.clip(score, -1, 1)),
         joint.rows,
         canonical.kept if canonical else joint.cross.shape[:2],
+        given.huge_rows,
         canonical.correlations.copy() if canonical else None,
         chance,
         replicates if joint.blocks else None,

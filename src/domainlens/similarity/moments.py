@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from domainlens.errors import InputError
-from domainlens.similarity.arrays import as_pair, blocks_of, per_row, precision, together
+from domainlens.similarity.arrays import as_pair, blocks_of, precision, together
+from domainlens.similarity.huge_rows import NormCounts
 from domainlens.similarity.joint import Joint
+from domainlens.similarity.selection import Selection
 from domainlens.similarity.sums import Gram, Sums, chunk_rows
 
 OUTSIDE = -1  # the block of rows that are not in the subset
@@ -25,6 +27,8 @@ class Moments:
         self._blocks: dict[int, Sums] = defaultdict(Sums)
         self._form: tuple[int, int, bool, bool] | None = None
         self._precision = (0.0, 0.0)
+        self._norms = NormCounts(), NormCounts()
+        self._sequences = 0
         self._whole: Moments | None = None
         self._joint: Joint | None = None
 
@@ -33,21 +37,29 @@ class Moments:
         """The rows that are scored: those in the subset, if there is one."""
         return sum(sums.rows for block, sums in self._blocks.items() if block != OUTSIDE)
 
-    def update(self, x: Any, y: Any, *, groups: Any = None, subset: Any = None) -> Self:
-        """Add rows. `groups` labels rows that belong together; `subset` is a boolean mask."""
+    @property
+    def huge_rows(self) -> tuple[int, int]:
+        """How many of each side's rows have a norm far above the median. They are scored too."""
+        return self._norms[0].huge, self._norms[1].huge
+
+    def update(
+        self, x: Any, y: Any, *, mask: Any = None, groups: Any = None, subset: Any = None
+    ) -> Self:
+        """Add rows. `mask`, `groups` and `subset` are those of the measures. Sequences are
+        numbered on from one batch to the next."""
         x, y = as_pair(x, y)
-        blocks = None if groups is None else blocks_of(per_row(groups, len(x), "groups"))
+        selection = Selection.of(x, mask, groups, subset, first_sequence=self._sequences)
+        groups, subset = selection.groups, selection.subset
+        blocks = None if groups is None else blocks_of(groups)
         if subset is not None:
-            subset = per_row(subset, len(x), "subset")
-            if subset.dtype != bool and len(subset):
-                raise InputError(f"subset holds {subset.dtype} values; give a boolean mask")
             blocks = np.where(subset, 0 if blocks is None else blocks, OUTSIDE)
-        form = (x.shape[1], y.shape[1], groups is not None, subset is not None)
+        form = (x.shape[-1], y.shape[-1], groups is not None, subset is not None)
         self._adopt(form, (precision(x), precision(y)))
-        step = chunk_rows(x.shape[1] + y.shape[1])
-        for start in range(0, len(x), step):
-            chunk = slice(start, start + step)
-            rows_x, rows_y = together(x[chunk], y[chunk])
+        self._sequences += len(x) if x.ndim == 3 else 0
+        for chunk in selection.parts(chunk_rows(x.shape[-1] + y.shape[-1])):
+            rows_x, rows_y = together(selection.take(x, chunk), selection.take(y, chunk))
+            self._norms[0].add(rows_x)
+            self._norms[1].add(rows_y)
             if blocks is None:
                 self._blocks[0].add(rows_x, rows_y)
                 continue
@@ -68,6 +80,9 @@ class Moments:
         """Add the rows of `other` to these."""
         if other._form:
             self._adopt(other._form, other._precision)
+        self._sequences += other._sequences
+        for counts, more in zip(self._norms, other._norms, strict=True):
+            counts.merge(more)
         for block, sums in list(other._blocks.items()):
             mine = [self._blocks[block].gram()] if block in self._blocks else []
             self._blocks[block] = Sums.of(Gram.centred_sum([*mine, sums.gram()]))

@@ -35,6 +35,7 @@ class Result:
     score: float
     rows: int
     kept: tuple[int, int]  # the directions of each side that the score rests on
+    huge_rows: tuple[int, int]  # each side's rows with a norm far above its median, all scored
     correlations: Array | None = field(repr=False)  # canonical, largest first
     _chance: Callable[[], float] = field(repr=False)
     _replicates: Callable[[], dict[int, float]] | None = field(repr=False)
