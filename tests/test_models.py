@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import oracles
 import pytest
@@ -9,7 +11,8 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, GPT2Config, PreTr
 import domainlens as dl
 from domainlens.corpora.readers.synthetic import synthetic_documents
 from domainlens.corpora.tokenizer import train_tokenizer
-from domainlens.models.checkpoints.alignment import Reader, align
+from domainlens.models.checkpoints.alignment import align
+from domainlens.models.checkpoints.reader import Reader, Source
 
 TEXTS = {
     topic: [
@@ -49,13 +52,14 @@ def models(tmp_path_factory):
     return folder
 
 
-def unbatched(folder, layer):
+def unbatched(folder, layer, ends=1):
+    """`ends` special tokens stand before and after each document."""
     model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    most = model.config.max_position_embeddings
     with torch.no_grad():
-        ids = (torch.tensor([tokenizer(text).input_ids]) for text in ALL)
-        return np.concatenate(
-            [model(i, output_hidden_states=True).hidden_states[layer][0, 1:-1] for i in ids]
-        )
+        ids = (torch.tensor([tokenizer(text).input_ids[:most]]) for text in ALL)
+        states = [model(i, output_hidden_states=True).hidden_states[layer][0] for i in ids]
+    return np.concatenate([rows[ends : len(rows) - ends] for rows in states])
 
 
 def test_scores_equal_those_of_unpadded_states(models):
@@ -101,11 +105,30 @@ def test_huge_rows_are_left_out_and_counted(models):
     assert kept.scores["kept_a"].min() == 1
 
 
+def test_compare_gives_what_models_gives_on_huge_rows(models, here):
+    sink = shutil.copytree(models / "sink", here / "other")
+    model = AutoModel.from_pretrained(sink)
+    torch.manual_seed(0)
+    model.wte.weight.data += 0.02 * torch.randn_like(model.wte.weight)
+    model.save_pretrained(sink)
+    for name, folder in (("x", models / "sink"), ("y", sink)):
+        np.save(name, unbatched(folder, 1, ends=0))
+    for flags in ([], ["--keep-outliers"]):
+        found = dl.compare_models(
+            models / "sink", sink, ALL, layers=[1], plain=True, keep_outliers=bool(flags)
+        )
+        files = command_json("compare", "x.npy", "y.npy", *flags)
+        assert files["cka"]["outliers"] == found.outliers == (0 if flags else len(ALL))
+        assert found.scores["score"].tolist() == pytest.approx(
+            [files[name]["score"] for name in found.scores["measure"]], abs=1e-4
+        )
+
+
 @pytest.mark.parametrize("max_length", [64, 12])
 def test_two_tokenizers_line_up_by_word(models, max_length):
     text, readers = (
         "  Café  the 🙂 bibabo.\tof",
-        [Reader(str(models / n), max_length) for n in ("gpt", "bert")],
+        [Reader(Source.of(models / n), max_length) for n in ("gpt", "bert")],
     )
     found = align(text, *(reader.encode([text])[0] for reader in readers), by_token=False)
     words = ["café", "the", "🙂", "bibabo", ".", "of"]

@@ -1,5 +1,6 @@
 """Two Hugging Face models, compared layer by layer on the same text."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 import torch
 from tqdm import tqdm
 
@@ -17,10 +17,11 @@ from domainlens.analysis.measuring.scoring import ALL, Pair, Scorer, Subset, Typ
 from domainlens.corpora.overview import read_texts
 from domainlens.corpora.settings import Columns
 from domainlens.errors import InputError
-from domainlens.models.architectures.operations.allocator import keep_freed_memory
 from domainlens.models.checkpoints.alignment import Aligned, align, pooled, same_tokens
-from domainlens.models.checkpoints.reader import Reader
+from domainlens.models.checkpoints.memory import require_memory
+from domainlens.models.checkpoints.reader import Reader, Source
 from domainlens.similarity.arrays import BLOCKS
+from domainlens.similarity.huge_rows import NormCounts, left_out
 from domainlens.similarity.matrix import svcca_matrix
 from domainlens.similarity.measures import checked_keep
 
@@ -28,8 +29,8 @@ MEASURES, DOMAIN_MEASURES = ("svcca", "pwcca", "cka", "procrustes"), ("svcca", "
 BY_WORD = "all_by_word"
 CHUNK_ROWS = 4096
 MATRIX_ROWS = 12_000
-# A row is an outlier where its norm is this many times its layer's median.
-OUTLIER_RATIO = 8
+
+Model = str | Path | tuple[Any, Any]  # a name, a folder, or a model and its tokenizer
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,25 @@ class ModelComparison:
     unit: str  # what a row is: "token" or "word"
     rows: int
     outliers: int  # rows left out
+    sources: tuple[tuple[str, str], ...]  # each model's name, and where its tokenizer is from
 
     @property
     def summary(self) -> str:
-        return (
-            f"{self.rows:,} rows, one per {self.unit}; {self.outliers:,} more were left out for "
-            f"a norm over {OUTLIER_RATIO} times their layer's median."
-        )
+        borrowed = [
+            f" '{model}' was read with the tokenizer of '{tokenizer}'."
+            for model, tokenizer in self.sources
+            if model != tokenizer
+        ]
+        rows = f"{self.rows:,} rows, one per {self.unit}; {left_out(self.outliers)}."
+        return "".join([rows, *borrowed])
 
 
 def compare_models(
-    a: str | Path,
-    b: str | Path,
+    a: Model,
+    b: Model,
     text: str | Path | Sequence[str] | Mapping[str, Sequence[str]],
     *,
+    tokenizer: str | Path | Sequence[str | Path] | None = None,
     layers: Sequence[int | str] | None = None,
     keep: int | float = 0.99,
     max_length: int = 512,
@@ -64,13 +70,15 @@ def compare_models(
     """`text` is a path, a list of documents, or lists by domain.
 
     Each layer of `a` meets the layer of `b` at the same relative depth. `plain` gives scores and
-    chance alone: no held-out values, domains or matrix.
+    chance alone: no held-out values, domains or matrix. One `tokenizer` serves whichever model
+    has none in its folder; two replace the models' own.
     """
     keep = checked_keep(keep)
     if isinstance(text, str | Path):
         text = read_texts(Path(text), Columns(), 1000)
     texts = text if isinstance(text, Mapping) else {"": text}
-    readers = Reader(a, max_length), Reader(b, max_length)
+    sources = _sources(a, b, tokenizer)
+    readers = Reader(sources[0], max_length), Reader(sources[1], max_length)
     # Moments by document and by word, and those of the domain that is being read.
     moments_per_pair = 1 / BLOCKS if plain else 3 if len(texts) > 1 else 2
     pairs = [
@@ -81,7 +89,6 @@ def compare_models(
     total = sum(len(document.words) for documents in aligned.values() for document in documents)
     if plain:
         aligned = {"": [document for documents in aligned.values() for document in documents]}
-    keep_freed_memory()
 
     whole, directions = Scorer(pairs), Directions(keep)
     outliers, sample = _Outliers(keep_outliers), _Sample(total)
@@ -113,7 +120,16 @@ def compare_models(
     if all(np.isnan(row["score"]) for row in table):
         raise InputError(table[-1]["note"])
     frames = pd.DataFrame(table), pd.DataFrame(domain_rows), sample.matrix(keep)
-    return ModelComparison(*frames, unit, total - outliers.count, outliers.count)
+    names = tuple((source.name, source.tokenizer_name) for source in sources)
+    return ModelComparison(*frames, unit, total - outliers.count, outliers.count, names)
+
+
+def _sources(a: Model, b: Model, tokenizer: Any) -> tuple[Source, Source]:
+    named = [tokenizer] if isinstance(tokenizer, str | Path) else list(tokenizer or [None])
+    if len(named) > 2 or not all(isinstance(name, str | Path | None) for name in named):
+        raise InputError("give one tokenizer, or one for each model, by name or folder")
+    replace = len(named) == 2
+    return Source.of(a, named[0], replace), Source.of(b, named[-1], replace)
 
 
 def _layer_pairs(
@@ -127,11 +143,7 @@ def _layer_pairs(
     chosen = sorted({known[str(n).strip()] for n in layers} if layers else range(len(first)))
     pairs = [(i, int(i * (len(second) - 1) / max(1, len(first) - 1) + 0.5)) for i in chosen]
     needed = moments_per_pair * sum(moments_bytes(first[i] + second[j]) for i, j in pairs)
-    if needed > (free := psutil.virtual_memory().available):
-        raise InputError(
-            f"{len(pairs)} layers need {needed / 1e9:.0f} GB, and {free / 1e9:.0f} GB are free; "
-            "choose fewer with --layers, or use --plain"
-        )
+    require_memory(needed, f"{len(pairs)} layers", "choose fewer with --layers, or use --plain")
     return pairs
 
 
@@ -142,6 +154,8 @@ def _align(
     if not named:
         raise InputError("the text has no documents; give some")
     first, second = (reader.encode([text for _, text in named]) for reader in readers)
+    readers[0].check_known(first)
+    readers[1].check_known(second)
     by_token, aligned = same_tokens(first, second), dict[str, list[Aligned]]()
     for (name, text), x, y in zip(named, first, second, strict=True):
         if (document := align(text, x, y, by_token)).words:
@@ -162,17 +176,20 @@ def _chunks(documents: list[Aligned]) -> Iterator[list[Aligned]]:
 
 
 class _Outliers:
-    """Finds tokens such as GPT-2's first, whose one direction would hold nearly all variance."""
+    """Finds the tokens that are huge in some layer, by the scale of all rows read so far."""
 
     def __init__(self, keep: bool) -> None:
         self.keep, self.count = keep, 0
-        self._medians: dict[int, torch.Tensor] = {}
+        self._norms: dict[tuple[int, int], NormCounts] = defaultdict(NormCounts)
 
     def among(self, states: list[torch.Tensor], side: int) -> torch.Tensor:
-        """1 for each token that is huge in some layer. The first chunk sets the scale."""
-        norms = torch.stack([state.norm(dim=1) for state in states], 1)
-        limits = OUTLIER_RATIO * self._medians.setdefault(side, norms.median(0).values)
-        return ((norms > limits).any(1, keepdim=True) & (not self.keep)).float()
+        """A column with 1 for each such token."""
+        huge = np.zeros((len(states[0]), 1), np.float32)
+        if not self.keep:
+            for layer, state in enumerate(states):
+                norms = self._norms[side, layer]
+                huge[norms.are_huge(norms.add(state))] = 1
+        return torch.from_numpy(huge).to(states[0].device)
 
 
 def _read(

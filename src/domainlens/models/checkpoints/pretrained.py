@@ -17,7 +17,10 @@ def pretrained_config(name: str, shape: Shape, capacity: Capacity) -> Any:
     """The model's config with the study's dropout, if it has the shape that params.yaml says."""
     from transformers import AutoConfig
 
-    config = Checkpoint.named(name).load(AutoConfig)
+    checkpoint = Checkpoint.named(name)
+    if checkpoint.is_adapter:
+        raise InputError(f"'{name}' holds an adapter; merge it into its base, and start from that")
+    config = checkpoint.load(AutoConfig)
     for key, (setting, wanted) in {
         "model_type": ("model.architecture", shape.architecture),
         "hidden_size": ("the capacity's width", capacity.width),
@@ -51,15 +54,7 @@ def check_tokenizer(name: str, config: Any, pieces: dict[str, int]) -> None:
 def pretrained_network(name: str, config: Any, seed: int) -> Network:
     """`seed` draws a head that the checkpoint may lack."""
     torch.manual_seed(seed)
-    model, loading = Checkpoint.named(name).load(
-        language_model_class(is_causal(config.model_type)),
-        config=config,
-        use_safetensors=True,
-        dtype=torch.float32,
-        output_loading_info=True,
-    )
-    body = f"{model.base_model_prefix}."
-    if missing := sorted(key for key in loading["missing_keys"] if key.startswith(body)):
-        raise InputError(f"'{name}' lacks weights such as {missing[0]}; save the whole model")
+    loader = language_model_class(is_causal(config.model_type))
+    model = Checkpoint.named(name).load_weights(loader, config=config)
     model.config.architectures = [type(model).__name__]
     return from_stock(model)
