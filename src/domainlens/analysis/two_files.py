@@ -5,19 +5,27 @@ from typing import Any
 
 from tqdm import tqdm
 
-from domainlens.analysis.array_files import load_npy, open_activations
+from domainlens.analysis.array_files import open_activations, open_array
 from domainlens.analysis.measuring.activations import read_index
 from domainlens.analysis.measuring.measures import Directions
 from domainlens.analysis.measuring.rows import SCORE_COLUMNS, score_row
 from domainlens.errors import InputError
+from domainlens.models.checkpoints.memory import require_memory
 from domainlens.similarity import MEASURES, Moments
-from domainlens.similarity.arrays import as_pair, per_row
-
-PROGRESS_ROWS = 1 << 16
+from domainlens.similarity.arrays import as_pair, working_bytes
+from domainlens.similarity.selection import Selection
+from domainlens.similarity.sums import chunk_rows
 
 
 def compare_files(
-    a: str, b: str, layer: int | None, keep: int | float, groups_file: Path | None
+    a: str,
+    b: str,
+    *,
+    layer: int | None,
+    keep: int | float,
+    groups_file: str | None,
+    mask_file: str | None,
+    keep_outliers: bool,
 ) -> list[dict[str, Any]]:
     """Stored activations are held out by document unless `groups_file` says otherwise."""
     (x, folder_a), (y, folder_b) = (open_activations(name, layer) for name in (a, b))
@@ -27,14 +35,22 @@ def compare_files(
     if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
         raise InputError(f"{a} and {b} describe different rows; read both models on one text")
     x, y = as_pair(x, y)
-    groups = load_npy(groups_file) if groups_file else indexes[0]["document"] if indexes else None
-    groups = None if groups is None else per_row(groups, len(x), "groups")
+    groups = open_array(groups_file) if groups_file else indexes[0]["document"] if indexes else None
+    given = Selection.of(x, open_array(mask_file) if mask_file else None, groups)
+    width = x.shape[-1] + y.shape[-1]
+    require_memory(
+        working_bytes(width, grouped=given.groups is not None),
+        f"widths {x.shape[-1]} and {y.shape[-1]}",
+        "rows must be examples: transpose, or pool",
+    )
+    scored = given if keep_outliers else given.without_huge((x, y))
     moments = Moments()
-    with tqdm(total=len(x), unit=" rows", unit_scale=True, delay=2) as bar:
-        for start in range(0, len(x), PROGRESS_ROWS):
-            here = slice(start, start + PROGRESS_ROWS)
-            moments.update(x[here], y[here], groups=None if groups is None else groups[here])
-            bar.update(len(x[here]))
+    with tqdm(total=scored.rows, unit=" rows", unit_scale=True, delay=2) as bar:
+        for part in scored.parts(chunk_rows(width)):
+            moments.update(scored.take(x, part), scored.take(y, part), **scored.labels(part))
+            bar.update(moments.rows - bar.n)
     moments.joint  # noqa: B018  (raises for input that no measure can score)
     rows = (score_row(moments, measure, Directions(keep)) for measure in MEASURES)
-    return [{column: row[column] for column in SCORE_COLUMNS if column != "types"} for row in rows]
+    columns = [column for column in SCORE_COLUMNS if column != "types"]
+    outliers = {"outliers": given.rows - scored.rows}
+    return [{column: row[column] for column in columns} | outliers for row in rows]

@@ -19,44 +19,69 @@ from domainlens.cli.options import (
 from domainlens.cli.output import print_json, print_table
 
 SCORES = ["measure", "score", "chance", "held_out", "low", "high", "kept_a", "kept_b"]
+KeepOutliers = Annotated[bool, Option("--keep-outliers", help="Keep rows with a huge norm.")]
 
 
 def compare(
     a: Annotated[
-        str, Argument(help="A .npy file, FILE.safetensors[:NAME], or stored activations.")
+        str,
+        Argument(
+            help="A .npy file, a .safetensors, .npz or .pt file as FILE or FILE:NAME, or stored "
+            "activations."
+        ),
     ],
     b: str,
     layer: Annotated[
         int | None, Option(help="For stored activations; the last by default.")
     ] = None,
     keep: Keep = "0.99",
-    groups: Annotated[Path | None, Option(help="A .npy file with each row's group.")] = None,
+    groups: Annotated[str | None, Option(help="A file with each row's group.")] = None,
+    mask: Annotated[
+        str | None, Option(help="A file with the attention mask of (batch, tokens, width) arrays.")
+    ] = None,
+    keep_outliers: KeepOutliers = False,
     as_json: Json = False,
 ) -> None:
     """Every measure for two activation files."""
     from domainlens.analysis.two_files import compare_files
+    from domainlens.similarity.huge_rows import left_out
 
-    rows = compare_files(a, b, layer, parse_keep(keep), groups)
+    rows = compare_files(
+        a,
+        b,
+        layer=layer,
+        keep=parse_keep(keep),
+        groups_file=groups,
+        mask_file=mask,
+        keep_outliers=keep_outliers,
+    )
     if as_json:
         print_json({row.pop("measure"): row for row in rows})
     else:
         print_table(rows, [*SCORES, "rows", "note"])
+    if outliers := rows[0]["outliers"]:
+        counted = f"{rows[0]['rows']:,} rows; {left_out(outliers)}"
+        print(f"{counted}. --keep-outliers keeps them.", file=sys.stderr)
 
 
 def models(
-    a: Annotated[str, Argument(help="A Hugging Face model, by name or folder.")],
+    a: Annotated[str, Argument(help="A model or adapter: NAME, NAME@REVISION or a folder.")],
     b: str,
     text: Annotated[Path, Option(help="Text to read: any file or folder that `corpus` reads.")],
     out: Annotated[Path, Option(help="The folder for the page and heat map.")] = Path(
         "reports/models"
     ),
+    tokenizer: Annotated[
+        list[str] | None,
+        Option(help="For a model that has none in its folder. Given twice, one for each model."),
+    ] = None,
     layers: Annotated[str | None, Option(help="The first model's layers, such as 0,6,12.")] = None,
     documents: Annotated[int, Option(min=1, help="At most this many per domain.")] = 1000,
     max_length: Annotated[int, Option(min=4, help="Longer documents are cut.")] = 512,
     batch_size: Annotated[int, Option(min=1)] = 16,
     keep: Keep = "0.99",
     plain: Annotated[bool, Option("--plain", help="Scores and chance alone, much faster.")] = False,
-    keep_outliers: Annotated[bool, Option("--keep-outliers", help="Keep huge rows.")] = False,
+    keep_outliers: KeepOutliers = False,
     text_column: TextColumn = None,
     domain_column: DomainColumn = None,
     per: Per = None,
@@ -68,11 +93,14 @@ def models(
 
     texts = read_texts(text, parse_columns(text_column, domain_column, per, quoting), documents)
     from domainlens.analysis.two_models import compare_models
+    from domainlens.models.architectures.operations.allocator import keep_freed_memory
 
+    keep_freed_memory()
     found = compare_models(
         a,
         b,
         texts,
+        tokenizer=tokenizer,
         layers=layers.split(",") if layers else None,
         keep=parse_keep(keep),
         max_length=max_length,
