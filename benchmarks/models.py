@@ -1,9 +1,10 @@
-"""Plain scores for equal layers, beside the two bare forward passes.
+"""`compare_models` with its default options and with `plain`, beside the two bare forward passes.
 
 python benchmarks/models.py A B --text PATH [--documents N] [--json]
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -40,14 +41,14 @@ def main() -> None:
     arguments = parser.parse_args()
     domains = read_texts(arguments.text, Columns(), arguments.documents)
     texts, ratios = [text for listed in domains.values() for text in listed], Ratios(arguments.json)
-    keep_freed_memory()  # ours would, so the baseline gets it too
+    keep_freed_memory()  # as the command does, and for the baseline too
     for name in arguments.models:
         forward(name, texts[:1])  # downloads
     bare = best_seconds(lambda: [forward(name, texts) for name in arguments.models])
-    ours = best_seconds(lambda: dl.compare_models(*arguments.models, texts, plain=True))
-    ratios.add(
-        " ".join(arguments.models), "forward_passes", bare / ours, ours_s=ours, baseline_s=bare
-    )
+    for suffix, plain in ((" default", False), ("", True)):
+        ours = best_seconds(partial(dl.compare_models, *arguments.models, texts, plain=plain))
+        case = " ".join(arguments.models) + suffix
+        ratios.add(case, "forward_passes", bare / ours, ours_s=ours, baseline_s=bare)
     ratios.finish()
 
 

@@ -1,7 +1,7 @@
 """Our measures beside the authors' recipe and the peers that are installed.
 
 pip install --no-deps -r benchmarks/requirements.txt
-python benchmarks/similarity.py [--json] [--shape ROWS WIDTH]
+python benchmarks/similarity.py [--json] [--shape ROWS WIDTH] [--layers N]
 """
 
 import argparse
@@ -119,16 +119,34 @@ def compare(rows: int, width: int, lab: Any, ratios: Ratios) -> None:
     )
 
 
+def compare_layers(rows: int, width: int, count: int, lab: Any, ratios: Ratios) -> None:
+    """A loop costs the same for each pair, so its time is that of one pair times their number."""
+    x, y = activations(rows, width)
+    others = peers(x, y, lab)
+    for name in ("svcca", "cka"):
+        ours = best_seconds(partial(dl.layers, [x] * count, [y] * count, name))
+        loops = {"our_loop": best_seconds(partial(MEASURES[name], x, y))}
+        if others[name]:
+            loops["fastest_peer_loop"] = min(map(best_seconds, others[name].values()))
+        for baseline, pair_seconds in loops.items():
+            case, seconds = f"layers {name} {count}x{rows}x{width}", pair_seconds * count**2
+            ratios.add(case, baseline, seconds / ours, ours_s=ours, baseline_s=seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--shape", type=int, nargs=2, action="append", metavar=("ROWS", "WIDTH"))
+    parser.add_argument("--layers", type=int, help="time dl.layers instead, on N by N layers")
     arguments = parser.parse_args()
     ratios, lab = Ratios(arguments.json), anatome()
     if not lab:
         print("The fastest peer is missing; see the top of this file.", file=sys.stderr)
     for rows, width in arguments.shape or [(10_000, 192), (100_000, 768)]:
-        compare(rows, width, lab, ratios)
+        if arguments.layers:
+            compare_layers(rows, width, arguments.layers, lab, ratios)
+        else:
+            compare(rows, width, lab, ratios)
     ratios.finish()
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.linalg
+import scipy.spatial
 
 
 def centred(x):
@@ -48,6 +49,16 @@ def cka(x, y, debiased=True):
 def procrustes(x, y):
     x, y = centred(x), centred(y)
     return scipy.linalg.svdvals(x.T @ y).sum() / np.linalg.norm(x) / np.linalg.norm(y)
+
+
+def knn(x, y, k=10, groups=None):
+    groups = np.arange(len(x)) if groups is None else np.asarray(groups)
+    lists = []
+    for side in (x, y):
+        distances = scipy.spatial.distance.cdist(centred(side), centred(side), "cosine")
+        distances[groups[:, None] == groups] = np.inf
+        lists.append(np.argsort(distances, axis=1, kind="stable")[:, :k])
+    return np.mean([len(set(a) & set(b)) for a, b in zip(*lists, strict=True)]) / k
 
 
 ORACLES = {oracle.__name__: oracle for oracle in (svcca, cca, pwcca, cka, procrustes)}

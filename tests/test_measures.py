@@ -15,7 +15,6 @@ from oracles import ORACLES, conditioned, related
 import domainlens as dl
 from domainlens.similarity import MEASURES
 from domainlens.similarity.float32 import float32_cross, float32_moments
-from domainlens.similarity.matrix import svcca_matrix
 from domainlens.similarity.sums import Sums
 
 every_measure = pytest.mark.parametrize("name", MEASURES)
@@ -275,17 +274,10 @@ def test_memory_does_not_grow_with_the_rows(tmp_path):
     assert peaks[1] < 1.2 * peaks[0] < 20e6
 
 
-def test_matrix_agrees_with_single_scores():
-    x, y = related()
-    found, chance = svcca_matrix([x, y], [y], 0.99)
-    assert found[:, 0] == near([oracles.svcca(x, y), 1])
-    assert chance[0, 0] == dl.svcca(x, y).chance
-
-
 def test_import_is_light():
-    code = "import sys, domainlens.cli, domainlens; domainlens.svcca; print(*sys.modules)"
+    code = "import sys, domainlens.cli, domainlens; domainlens.layers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "mlflow", "dvc", "pandas", "scipy"} & set(loaded)
+    assert not {"torch", "mlflow", "dvc", "pandas", "scipy", "matplotlib"} & set(loaded)
 
 
 def test_the_float32_path_agrees_with_float64_on_random_spectra():

@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import scipy.stats
 from oracles import related
 
 import domainlens as dl
@@ -92,3 +93,41 @@ def test_without_enough_groups():
     assert dl.svcca(x, y).held_out is None
     with pytest.raises(ValueError, match="too few groups"):
         _ = dl.svcca(x, y, groups=np.arange(400) % 2).held_out
+
+
+@pytest.mark.parametrize("name", ["svcca", "cka", "knn"])
+def test_a_paired_test_seldom_finds_a_difference_where_there_is_none(name):
+    draw, measure, rejected = np.random.default_rng(2), getattr(dl, name), []
+    for signal in [0, 0.5, 1.5] * 60:
+        x, y, groups = documents(draw, signal, count=60, length=4, width=4)
+        first, second = (y + documents(draw, 0, 60, 4, 4)[0] for _ in range(2))
+        found = dl.difference(measure(x, first, groups=groups), measure(x, second, groups=groups))
+        assert (found.p < 0.05) == (not found.interval[0] <= 0 <= found.interval[1])
+        rejected.append(found.p < 0.05)
+    assert scipy.stats.binomtest(sum(rejected), len(rejected), 0.05, "greater").pvalue > 0.1
+
+
+def test_pairing_finds_a_difference_that_two_intervals_hide():
+    draw = np.random.default_rng(0)
+    x, y, groups = documents(draw, 1.5)
+    clean = dl.svcca(x, y, groups=groups)
+    noisy = dl.svcca(x, y + 0.4 * draw.standard_normal(y.shape), groups=groups)
+    found, reverse = dl.difference(clean, noisy), dl.difference(noisy, clean)
+    assert clean.interval[0] < noisy.interval[1]
+    assert found.value == pytest.approx(clean.held_out - noisy.held_out)
+    assert found.p < 0.01 and found.interval[0] > 0
+    assert (reverse.value, reverse.p) == pytest.approx((-found.value, found.p))
+    assert dl.difference(clean, clean).p == 1
+
+
+def test_results_that_are_not_paired_are_refused():
+    x, y = related()
+    groups = np.arange(400) // 4
+    for other, cause in [
+        (dl.svcca(x, y), "groups="),
+        (dl.cka(x, y, groups=groups), "one measure"),
+        (dl.svcca(x, y, groups=groups // 2), "same rows and groups"),
+        (dl.svcca(x[1:], y[1:], groups=groups[1:]), "same rows and groups"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            dl.difference(dl.svcca(x, y, groups=groups), other)

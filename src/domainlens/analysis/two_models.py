@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,10 @@ from domainlens.models.checkpoints.alignment import Aligned, align, pooled, same
 from domainlens.models.checkpoints.memory import require_memory
 from domainlens.models.checkpoints.reader import Reader, Source
 from domainlens.similarity.arrays import BLOCKS
+from domainlens.similarity.display import axes
 from domainlens.similarity.huge_rows import NormCounts, left_out
-from domainlens.similarity.matrix import svcca_matrix
+from domainlens.similarity.layer_matrix import TooFewRowsError
+from domainlens.similarity.layer_matrix import layers as layer_matrix
 from domainlens.similarity.measures import checked_keep
 
 MEASURES, DOMAIN_MEASURES = ("svcca", "pwcca", "cka", "procrustes"), ("svcca", "cka")
@@ -52,6 +55,25 @@ class ModelComparison:
         ]
         rows = f"{self.rows:,} rows, one per {self.unit}; {left_out(self.outliers)}."
         return "".join([rows, *borrowed])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each measure over the layers, on matplotlib axes, which are returned."""
+        ax, held_out = axes(ax, (6, 3.5)), self.scores["held_out"].notna().any()
+        for measure, rows in self.scores.groupby("measure", sort=False):
+            values = rows["held_out" if held_out else "score"]
+            (line,) = ax.plot(rows["layer"], values, marker="o", label=measure)
+            ax.fill_between(
+                rows["layer"], rows["low"], rows["high"], fc=line.get_color(), alpha=0.2
+            )
+        ax.set(xlabel="Layer of the first model", ylabel="Held-out score" if held_out else "Score")
+        ax.locator_params("x", integer=True, min_n_ticks=1)
+        ax.legend()
+        return ax
+
+    def _repr_html_(self) -> str:
+        filled = self.scores.replace("", None).dropna(axis="columns", how="all")
+        table = filled.to_html(index=False, float_format="{:.4f}".format, na_rep="")
+        return f"<p>{escape(self.summary)}</p>{table}"
 
 
 def compare_models(
@@ -224,11 +246,10 @@ class _Sample:
         if not self._sides[0]:
             return pd.DataFrame()
         xs, ys = ([np.concatenate(p) for p in zip(*side, strict=True)] for side in self._sides)
-        scores, chance = svcca_matrix(xs, ys, keep)
-        return pd.DataFrame(
-            {"layer": i, "layer_b": j, "score": score, "chance": chance[i, j], "rows": len(xs[0])}
-            for (i, j), score in np.ndenumerate(scores)
-        )
+        try:
+            return layer_matrix(xs, ys, keep=keep, keep_outliers=True).to_frame()
+        except TooFewRowsError:  # the notes in the table say so, and CKA has its scores
+            return pd.DataFrame()
 
 
 def _rows(

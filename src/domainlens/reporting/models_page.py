@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 from domainlens.analysis.judging.tidy import write_table
 from domainlens.analysis.measuring.measures import MEASURES
 from domainlens.reporting.drawing import GREY, curve, drawn, heat_map, panels, short, style, where
-from domainlens.reporting.page import Section, table_block, write_page
+from domainlens.reporting.page import Block, Section, table_block, write_page
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from domainlens.analysis.two_models import ModelComparison
 
 VALUES = {
@@ -32,17 +34,8 @@ def write_models_page(found: "ModelComparison", a: str, b: str, folder: Path) ->
     )
     blocks = [drawn(folder / "layers", figure, "Layer by layer", caption)]
 
-    grid = found.matrix.pivot(index="layer", columns="layer_b", values="score")
-    size = (1.2 + 0.38 * grid.shape[1], 0.6 + 0.28 * len(grid))
-    figure, (panel,) = panels([""], f"Layer of {b}", f"Layer of {a}", size=size)
-    figure.colorbar(heat_map(panel, grid), ax=panel, label="SVCCA")
-    chance = found.matrix["chance"]
-    caption = (
-        f"In-sample, on {found.matrix['rows'].max():,} of the rows, where independent noise would "
-        f"score {chance.min():.2f} to {chance.max():.2f}."
-    )
-    blocks.append(drawn(folder / "heat_map", figure, "Every layer against every layer", caption))
-
+    if len(found.matrix):
+        blocks.append(_every_layer(found.matrix, a, b, folder))
     if len(found.domains):
         figure, axes = panels(["SVCCA", "CKA"], f"Layer of {a}", "Held-out score", size=(3.6, 2.6))
         for panel, measure in zip(axes, ("svcca", "cka"), strict=True):
@@ -64,8 +57,20 @@ def write_models_page(found: "ModelComparison", a: str, b: str, folder: Path) ->
         write_table(found.domains, folder / "domains.csv")
     blocks.append(table_block("All scores", "Also in scores.csv.", found.scores, folded=True))
     write_table(found.scores, folder / "scores.csv")
-    write_table(found.matrix, folder / "heat_map.csv")
     write_page(
         folder / "index.html", "Two models", [Section(f"{a} and {b}", found.summary, [], blocks)]
     )
     return folder / "index.html"
+
+
+def _every_layer(matrix: "pd.DataFrame", a: str, b: str, folder: Path) -> Block:
+    write_table(matrix, folder / "heat_map.csv")
+    grid = matrix.pivot(index="layer", columns="layer_b", values="score")
+    size = (1.2 + 0.38 * grid.shape[1], 0.6 + 0.28 * len(grid))
+    figure, (panel,) = panels([""], f"Layer of {b}", f"Layer of {a}", size=size)
+    figure.colorbar(heat_map(panel, grid), ax=panel, label="SVCCA")
+    caption = (
+        f"In-sample, on {matrix['rows'].max():,} of the rows, where independent noise would "
+        f"score {matrix['chance'].min():.2f} to {matrix['chance'].max():.2f}."
+    )
+    return drawn(folder / "heat_map", figure, "Every layer against every layer", caption)

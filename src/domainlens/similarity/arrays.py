@@ -23,13 +23,17 @@ def library(array: Any) -> Any:
 def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
     x, y = as_layer(x, "x"), as_layer(y, "y")
     check_same_rows(x, y, "x", "y")
-    if max(x.shape[-1], y.shape[-1]) > MAX_WIDTH:
-        gigabytes = working_bytes(x.shape[-1] + y.shape[-1], grouped=False) / 1e9
+    check_widths(x.shape[-1], y.shape[-1])
+    return x, y
+
+
+def check_widths(first: int, second: int) -> None:
+    if max(first, second) > MAX_WIDTH:
+        gigabytes = working_bytes(first + second, grouped=False) / 1e9
         raise InputError(
-            f"widths {x.shape[-1]} and {y.shape[-1]} would need {gigabytes:,.0f} GB of memory; the "
+            f"widths {first} and {second} would need {gigabytes:,.0f} GB of memory; the "
             f"limit is {MAX_WIDTH} columns a side. Rows must be examples: transpose, or pool"
         )
-    return x, y
 
 
 def check_same_rows(x: Any, y: Any, name_x: str, name_y: str) -> None:
@@ -65,6 +69,18 @@ def as_layer(array: Any, name: str) -> Any:
             "(batch, tokens, width) with a mask"
         )
     return array
+
+
+def centred(rows: NDArray[Any], name: str) -> tuple[Array, Array]:
+    """A float64 copy about its mean, and that mean."""
+    if len(rows) < 2:
+        raise InputError(f"{len(rows)} rows are too few to compare; give more")
+    if not np.isfinite(rows).all():
+        raise InputError(f"{name} holds a NaN or an infinity; drop those rows")
+    if (rows == rows[0]).all():
+        raise InputError(f"{name} is constant over the rows, so it has nothing to compare")
+    mean = rows.mean(0, np.float64)
+    return np.subtract(rows, mean, dtype=np.float64), mean
 
 
 def precision(array: Any) -> float:

@@ -43,6 +43,12 @@ def projection_weights(loadings: Array) -> Array:
     return weights / weights.sum()
 
 
+def weighted_correlation(cross: Array, loadings: Array) -> float:
+    """PWCCA, from the cross product of whitened directions and the first side's loadings."""
+    left, values, _ = singular_pairs(cross)
+    return float(projection_weights(loadings @ left) @ np.minimum(values, 1))
+
+
 class Canonical:
     def __init__(self, joint: Joint, x: Array, y: Array) -> None:
         self.joint, self.x, self.y = joint, x, y
@@ -88,5 +94,4 @@ class Canonical:
 
     @cached_property
     def weighted(self) -> float:
-        left, values, _ = singular_pairs(self.cross)
-        return float(projection_weights(self.loadings @ left) @ np.minimum(values, 1))
+        return weighted_correlation(self.cross, self.loadings)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from domainlens.similarity.arrays import Array
+from domainlens.similarity.blocks import BlockScores
 from domainlens.similarity.canonical import Canonical, projection_weights, singular_pairs
 from domainlens.similarity.joint import Joint
 from domainlens.similarity.sums import NORM_X, ONE
 
-MIN_BLOCKS = 3
 # In directions whitened on all rows, less scatter than this is no scatter.
 VANISHING = 1e-9
 
@@ -55,39 +55,25 @@ def _folds(joint: Joint, directions: tuple[Array, Array] | None) -> Iterator[tup
         yield block, Fold((xy, xx, yy), test, others, gram.rows)
 
 
-def replicates(
+def block_scores(
     joint: Joint, fit: Fit, directions: tuple[Array, Array] | None, symmetric: bool
-) -> dict[int, float]:
-    """One held-out score per block, spread so that they can be treated as independent draws.
-
-    Each block trains the others' fits, which correlates the scores: on independent data their
-    plain standard error is a third too small. How block j moves the fit that is tested on block
-    i, times the reverse, estimates that covariance. A `symmetric` score leans on its training
-    rows as much as on its test rows, so blocks show only half of its first-order spread.
-    """
-    scores, gradients, tests = {}, [], []
+) -> BlockScores:
+    """The held-out score of each block that can be scored, and how blocks move each other's."""
+    scores, rows, gradients, tests = {}, {}, [], []
     for block, fold in _folds(joint, directions):
         if fitted := fit(fold):
-            scores[block] = fitted[0]
+            scores[block], rows[block] = fitted[0], fold.test_rows
             gradients.append(_flat(fitted[1]) * fold.train_rows)
             tests.append(_flat(fold.test) / fold.test_rows)
-    count = len(scores)
-    if count < MIN_BLOCKS:
-        return {}
-    values = np.array(list(scores.values()))
-    mean, plain = values.mean(), values.var(ddof=1) / count
-    if plain > 0:
-        for vectors in (gradients, tests):
-            centre = sum(vectors) / count
-            for vector in vectors:
-                vector -= centre
-        influence = np.array([[test @ gradient for gradient in gradients] for test in tests])
-        np.fill_diagonal(influence, 0)
-        shared = max(0.0, float((influence * influence.T).sum())) / count**2
-        share = min(shared / plain, count)
-        hidden = ((2 * (count - 1) / (count - 2)) ** 2 - 1) * max(0.0, 1 - share) * symmetric
-        values = mean + (values - mean) * np.sqrt(1 + share + hidden)
-    return dict(zip(scores, values.tolist(), strict=True))
+    if not scores:
+        return BlockScores({}, {}, np.zeros((0, 0)))
+    for vectors in (gradients, tests):
+        centre = sum(vectors) / len(scores)
+        for vector in vectors:
+            vector -= centre
+    influence = np.array([[test @ gradient for gradient in gradients] for test in tests])
+    np.fill_diagonal(influence, 0)
+    return BlockScores(scores, rows, influence, symmetric)
 
 
 def _flat(parts: Parts) -> Array:

@@ -15,10 +15,11 @@ import numpy as np
 
 from domainlens.errors import InputError
 from domainlens.similarity import held_out
-from domainlens.similarity.arrays import Array, as_pair, to_numpy
+from domainlens.similarity.arrays import as_pair, to_numpy
 from domainlens.similarity.canonical import Canonical, nuclear_norm
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
 from domainlens.similarity.float32 import TOLERANCE, float32_cross, float32_moments
+from domainlens.similarity.hsic import hsic, own_hsic
 from domainlens.similarity.huge_rows import find_huge
 from domainlens.similarity.joint import Joint
 from domainlens.similarity.moments import Moments
@@ -126,23 +127,12 @@ def cka(
     fast = float32_moments(*given.plain_pair, whitening=False) if given.plain_pair else None
     joint = fast.joint if fast and fast.holds_for_cka() else given.moments.joint
     rows, matrix = joint.rows, joint.gram.matrix
-    if debiased and rows < 4:
-        raise InputError(f"{rows} rows are too few for debiased CKA; give at least 4")
-
-    def dependence(part: Array, a: int, b: int) -> float:
-        value = np.einsum("ij,ij->", part, part)
-        if debiased:
-            value += matrix[a, ONE] * matrix[b, ONE] / ((rows - 1) * (rows - 2))
-            value -= matrix[a, b] * rows / (rows - 2)
-        return float(value)
-
-    own_x = dependence(joint.x.scatter, NORM_X, NORM_X)
-    own_y = dependence(joint.y.scatter, NORM_Y, NORM_Y)
-    if min(own_x / matrix[NORM_X, NORM_X], own_y / matrix[NORM_Y, NORM_Y]) < 1e-10:
-        raise InputError("one side has no structure beyond single rows; use debiased=False")
+    trace_x, trace_y = matrix[NORM_X, ONE], matrix[NORM_Y, ONE]
+    own_x = own_hsic(joint.x.scatter, trace_x, matrix[NORM_X, NORM_X], rows, debiased)
+    own_y = own_hsic(joint.y.scatter, trace_y, matrix[NORM_Y, NORM_Y], rows, debiased)
     norm = np.sqrt(own_x) * np.sqrt(own_y)
-    score = dependence(joint.cross, NORM_X, NORM_Y) / norm
-    chance = 0.0 if debiased else matrix[NORM_X, ONE] * matrix[NORM_Y, ONE] / ((rows - 1) * norm)
+    score = hsic(joint.cross, trace_x * trace_y, matrix[NORM_X, NORM_Y], rows, debiased) / norm
+    chance = 0.0 if debiased else trace_x * trace_y / ((rows - 1) * norm)
     return _result("cka", given, score, joint, lambda: float(chance), held_out.cka_fit)
 
 
@@ -221,7 +211,7 @@ def _result(
     canonical: Canonical | None = None,
 ) -> Result:
     directions = (canonical.x, canonical.y) if canonical else None
-    replicates = partial(held_out.replicates, joint, fit, directions, symmetric=measure == "cka")
+    blocks = partial(held_out.block_scores, joint, fit, directions, symmetric=measure == "cka")
     return Result(
         measure,
         float(np.clip(score, -1, 1)),
@@ -230,5 +220,5 @@ def _result(
         given.huge_rows,
         canonical.correlations.copy() if canonical else None,
         chance,
-        replicates if joint.blocks else None,
+        blocks if joint.blocks else None,
     )

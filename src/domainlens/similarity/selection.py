@@ -66,7 +66,12 @@ class Selection:
 
     def without_huge(self, layers: Iterable[Any]) -> "Selection":
         """Without the rows that are huge in any of these layers."""
-        kept = ~np.any([find_huge(self.chunks(layer)) for layer in layers], axis=0)
+        return self._only(~np.any([find_huge(self.chunks(layer)) for layer in layers], axis=0))
+
+    def within_subset(self) -> "Selection":
+        return self if self.subset is None else self._only(self.subset.astype(bool))
+
+    def _only(self, kept: Any) -> "Selection":
         if kept.all():
             return self
         places = tuple(axis[kept] for axis in self.places or (np.arange(self.rows),))

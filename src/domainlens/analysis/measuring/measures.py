@@ -33,4 +33,9 @@ MEASURES = {
     "pwcca": Measure("PWCCA", lambda moments, _: similarity.pwcca(moments)),
     "cka": Measure("CKA", lambda moments, _: similarity.cka(moments)),
     "procrustes": Measure("Procrustes", lambda moments, _: similarity.procrustes(moments)),
+    "knn": Measure(
+        "Mutual neighbours",
+        lambda sample, _: similarity.knn(sample.x, sample.y, groups=sample.groups),
+        needs="rows",
+    ),
 }

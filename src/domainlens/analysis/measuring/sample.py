@@ -24,9 +24,12 @@ class RowSample:
         return len(self._priorities)
 
     def update(self, x: Any, y: Any, *, groups: Any) -> Self:
+        groups = None if groups is None else to_numpy(groups)
         return self._keep_first(self._draw.random(len(x)), to_numpy(x), to_numpy(y), groups)
 
     def merge(self, other: "RowSample") -> Self:
+        if not other.rows:
+            return self
         return self._keep_first(other._priorities, other.x, other.y, other.groups)
 
     def _keep_first(self, priorities: Any, *parts: Any) -> Self:

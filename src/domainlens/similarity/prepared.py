@@ -1,0 +1,98 @@
+"""A layer in the form from which its score against any other takes one product or less.
+
+Rows are centred and scaled in float64, and whitened if the measure whitens. After that they are
+well conditioned, so their float32 products lose nothing.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from domainlens.errors import InputError
+from domainlens.similarity.arrays import Array, centred, precision, to_numpy
+from domainlens.similarity.canonical import nuclear_norm, singular_values, weighted_correlation
+from domainlens.similarity.chance import mean_correlation, procrustes_chance
+from domainlens.similarity.hsic import hsic, own_hsic
+from domainlens.similarity.joint import Side
+from domainlens.similarity.neighbours import Grouping, nearest, overlap, permuted_overlap
+
+Scored = tuple[float, Callable[[], float]]  # a score, and how to find its chance
+
+
+class Prepared(Protocol):
+    def against(self, other: Self) -> Scored: ...
+
+
+def _product(first: Any, second: Any) -> Array:
+    product: Array = (first.T @ second).astype(np.float64)
+    return product
+
+
+def _unit_rows(layer: Any, name: str) -> Any:
+    rows, _ = centred(to_numpy(layer), name)
+    return (rows / np.linalg.norm(rows)).astype(np.float32)
+
+
+class Whitened:
+    """For SVCCA or, without `keep`, for CCA and PWCCA."""
+
+    def __init__(
+        self, layer: Any, name: str, keep: int | float | None = None, weighted: bool = False
+    ) -> None:
+        rows, mean = centred(to_numpy(layer), name)
+        side = Side.of(rows.T @ rows, mean, len(rows), precision(layer))
+        if not side.varies.any():
+            raise InputError(f"{name} varies by rounding alone, so it has nothing to compare")
+        directions = side.span if keep is None else side.leading(keep)
+        self.rows = (rows @ directions).astype(np.float32)
+        self.loadings = side.scatter @ directions if weighted else None
+
+    def against(self, other: Self) -> Scored:
+        count, kept = len(self.rows), (self.rows.shape[1], other.rows.shape[1])
+        if sum(kept) >= count:
+            return np.nan, lambda: np.nan
+        cross = _product(self.rows, other.rows)
+        if self.loadings is None:
+            score = float(np.minimum(singular_values(cross), 1).mean())
+        else:
+            score = weighted_correlation(cross, self.loadings)
+        return score, partial(mean_correlation, count, kept)
+
+
+class ForCka:
+    def __init__(self, layer: Any, name: str) -> None:
+        self.rows = _unit_rows(layer, name)
+        self.squares = np.einsum("ij,ij->i", self.rows, self.rows, dtype=np.float64)
+        scatter = _product(self.rows, self.rows)
+        self.own = own_hsic(scatter, self.squares.sum(), self.squares @ self.squares, len(layer))
+
+    def against(self, other: Self) -> Scored:
+        shared = hsic(
+            _product(self.rows, other.rows),
+            self.squares.sum() * other.squares.sum(),
+            self.squares @ other.squares,
+            len(self.rows),
+        )
+        return shared / np.sqrt(self.own * other.own), lambda: 0.0
+
+
+class ForProcrustes:
+    def __init__(self, layer: Any, name: str) -> None:
+        self.rows = _unit_rows(layer, name)
+        variances = np.linalg.eigvalsh(_product(self.rows, self.rows))[::-1]
+        self.variances = variances[variances > 0]
+
+    def against(self, other: Self) -> Scored:
+        chance = partial(procrustes_chance, len(self.rows), self.variances, other.variances)
+        return nuclear_norm(_product(self.rows, other.rows)), chance
+
+
+class ForKnn:
+    def __init__(self, layer: Any, name: str, grouping: Grouping, k: int) -> None:
+        self.grouping, self.nearest = grouping, nearest(layer, grouping, k, name)
+
+    def against(self, other: Self) -> Scored:
+        chance = partial(permuted_overlap, self.nearest, other.nearest, self.grouping)
+        return float(overlap(self.nearest, other.nearest).mean()), chance
