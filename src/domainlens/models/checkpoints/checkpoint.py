@@ -163,7 +163,7 @@ class Checkpoint:
         try:
             found = name and base._file("config.json")
         except InputError:
-            found = False
+            found = None
         if not found:
             raise InputError(
                 f"'{self}' adapts '{base}', which was not found; correct base_model_name_or_path "

@@ -76,15 +76,19 @@ class Reader:
         self.source, self.tokenizer, self.model = source, source.tokenizer, source.open()
         self.max_length = min(max_length, _positions(self.model) or max_length)
         self.tokenizer.truncation_side = "right"
+        no_text = InputError(
+            f"'{source.name}' gives no layers for text alone; give a text encoder or decoder"
+        )
+        stock = getattr(self.model, "model", None)
+        if getattr(stock, "main_input_name", "input_ids") != "input_ids":
+            raise no_text
         try:
             self._check_vocabulary()
             self.widths = [state.shape[1] for state in self.states(self.encode(["a"]), 1)]
         except InputError:
             raise
         except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
-            raise InputError(
-                f"'{source.name}' gives no layers for text alone; give a text encoder or decoder"
-            ) from error
+            raise no_text from error
 
     def _check_vocabulary(self) -> None:
         """Special tokens beyond the embeddings do no harm, unless the tokenizer adds them."""
