@@ -4,16 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from domainlens.analysis.study_tables import load
     from domainlens.analysis.two_models import compare_models
-    from domainlens.similarity import Moments, Result, cca, cka, procrustes, pwcca, svcca
+    from domainlens.similarity import (
+        Moments,
+        Result,
+        cca,
+        cka,
+        difference,
+        knn,
+        layers,
+        procrustes,
+        pwcca,
+        svcca,
+    )
 
-__all__ = ["Moments", "Result", "cca", "cka", "compare_models", "procrustes", "pwcca", "svcca"]
+__all__ = [
+    "Moments",
+    "Result",
+    "cca",
+    "cka",
+    "compare_models",
+    "difference",
+    "knn",
+    "layers",
+    "load",
+    "procrustes",
+    "pwcca",
+    "svcca",
+]
+_OUTSIDE_SIMILARITY = {"compare_models": "analysis.two_models", "load": "analysis.study_tables"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'domainlens' has no attribute '{name}'")
-    module = "analysis.two_models" if name == "compare_models" else "similarity"
+    module = _OUTSIDE_SIMILARITY.get(name, "similarity")
     return getattr(import_module(f"domainlens.{module}"), name)
 
 
