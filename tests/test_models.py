@@ -1,10 +1,12 @@
+import runpy
 import shutil
 
 import numpy as np
 import oracles
 import pytest
 import torch
-from helpers import command_json
+from helpers import ROOT, command_json
+from matplotlib.figure import Figure
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModel, AutoTokenizer, BertConfig, GPT2Config, PreTrainedTokenizerFast
 
@@ -155,3 +157,31 @@ def test_the_command_writes_a_page(models, here):
     assert list(found[0])[:4] == ["layer", "layer_b", "measure", "score"]
     assert (here / "reports/models/heat_map.pdf").exists()
     assert "\n'=first," in (here / "reports/models/domains.csv").read_text()
+
+
+def test_a_comparison_shows_and_plots_itself(models):
+    found = dl.compare_models(models / "bert", models / "deep", ALL)
+    lines = {line.get_label(): line for line in found.plot(Figure().subplots()).lines}
+    cka = found.scores[found.scores["measure"] == "cka"]
+    assert lines["cka"].get_ydata().tolist() == cka["held_out"].tolist()
+    assert f"{cka['score'].iloc[0]:.4f}" in found._repr_html_()
+
+
+def test_too_few_rows_for_the_heat_map_still_give_a_page(models, here):
+    (here / "short.txt").write_text("\n".join(ALL[:12]))
+    arguments = [models / "deep", models / "deep", "--text", "short.txt", "--max-length", 4]
+    found = {row["measure"]: row for row in command_json("models", *arguments, "--layers", 1)}
+    assert found["cka"]["score"] == pytest.approx(1)
+    assert "too few" in found["pwcca"]["note"]
+    assert (here / "reports/models/index.html").exists()
+
+
+def test_the_example_runs(models, here, monkeypatch, capsys):
+    (here / "text.txt").write_text("\n".join(ALL))
+    monkeypatch.setattr("sys.argv", ["", str(models / "bert"), str(models / "deep"), "text.txt"])
+    found = runpy.run_path(ROOT / "examples/two_models.py")
+    real = found["mask"].bool()
+    wanted = oracles.svcca(found["xs"][-1][real], found["ys"][-1][real])
+    assert found["matrix"].scores[-1, -1] == pytest.approx(wanted, abs=1e-5)
+    assert "p = " in capsys.readouterr().out
+    assert (here / "layers.png").exists()
