@@ -301,6 +301,7 @@ def test_hub_revisions_and_bin_weights_in_a_users_process(here):
     Path("hub/lab/model/step1/tokenizer.json").unlink()
     tuned = adapted(llama(1), task_type="CAUSAL_LM")
     save(tuned, "hub/lab/adapter/v2", None)
+    Path("hub/lab/adapter/main").mkdir()
     edit_json(
         "hub/lab/adapter/v2/adapter_config.json",
         base_model_name_or_path="lab/model",
