@@ -1,15 +1,20 @@
+import runpy
+import shutil
+
 import numpy as np
 import oracles
 import pytest
 import torch
-from helpers import command_json
+from helpers import ROOT, command_json
+from matplotlib.figure import Figure
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModel, AutoTokenizer, BertConfig, GPT2Config, PreTrainedTokenizerFast
 
 import domainlens as dl
 from domainlens.corpora.readers.synthetic import synthetic_documents
 from domainlens.corpora.tokenizer import train_tokenizer
-from domainlens.models.checkpoints.alignment import Reader, align
+from domainlens.models.checkpoints.alignment import align
+from domainlens.models.checkpoints.reader import Reader, Source
 
 TEXTS = {
     topic: [
@@ -49,13 +54,14 @@ def models(tmp_path_factory):
     return folder
 
 
-def unbatched(folder, layer):
+def unbatched(folder, layer, ends=1):
+    """`ends` special tokens stand before and after each document."""
     model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    most = model.config.max_position_embeddings
     with torch.no_grad():
-        ids = (torch.tensor([tokenizer(text).input_ids]) for text in ALL)
-        return np.concatenate(
-            [model(i, output_hidden_states=True).hidden_states[layer][0, 1:-1] for i in ids]
-        )
+        ids = (torch.tensor([tokenizer(text).input_ids[:most]]) for text in ALL)
+        states = [model(i, output_hidden_states=True).hidden_states[layer][0] for i in ids]
+    return np.concatenate([rows[ends : len(rows) - ends] for rows in states])
 
 
 def test_scores_equal_those_of_unpadded_states(models):
@@ -101,11 +107,30 @@ def test_huge_rows_are_left_out_and_counted(models):
     assert kept.scores["kept_a"].min() == 1
 
 
+def test_compare_gives_what_models_gives_on_huge_rows(models, here):
+    sink = shutil.copytree(models / "sink", here / "other")
+    model = AutoModel.from_pretrained(sink)
+    torch.manual_seed(0)
+    model.wte.weight.data += 0.02 * torch.randn_like(model.wte.weight)
+    model.save_pretrained(sink)
+    for name, folder in (("x", models / "sink"), ("y", sink)):
+        np.save(name, unbatched(folder, 1, ends=0))
+    for flags in ([], ["--keep-outliers"]):
+        found = dl.compare_models(
+            models / "sink", sink, ALL, layers=[1], plain=True, keep_outliers=bool(flags)
+        )
+        files = command_json("compare", "x.npy", "y.npy", *flags)
+        assert files["cka"]["outliers"] == found.outliers == (0 if flags else len(ALL))
+        assert found.scores["score"].tolist() == pytest.approx(
+            [files[name]["score"] for name in found.scores["measure"]], abs=1e-4
+        )
+
+
 @pytest.mark.parametrize("max_length", [64, 12])
 def test_two_tokenizers_line_up_by_word(models, max_length):
     text, readers = (
         "  Café  the 🙂 bibabo.\tof",
-        [Reader(str(models / n), max_length) for n in ("gpt", "bert")],
+        [Reader(Source.of(models / n), max_length) for n in ("gpt", "bert")],
     )
     found = align(text, *(reader.encode([text])[0] for reader in readers), by_token=False)
     words = ["café", "the", "🙂", "bibabo", ".", "of"]
@@ -132,3 +157,31 @@ def test_the_command_writes_a_page(models, here):
     assert list(found[0])[:4] == ["layer", "layer_b", "measure", "score"]
     assert (here / "reports/models/heat_map.pdf").exists()
     assert "\n'=first," in (here / "reports/models/domains.csv").read_text()
+
+
+def test_a_comparison_shows_and_plots_itself(models):
+    found = dl.compare_models(models / "bert", models / "deep", ALL)
+    lines = {line.get_label(): line for line in found.plot(Figure().subplots()).lines}
+    cka = found.scores[found.scores["measure"] == "cka"]
+    assert lines["cka"].get_ydata().tolist() == cka["held_out"].tolist()
+    assert f"{cka['score'].iloc[0]:.4f}" in found._repr_html_()
+
+
+def test_too_few_rows_for_the_heat_map_still_give_a_page(models, here):
+    (here / "short.txt").write_text("\n".join(ALL[:12]))
+    arguments = [models / "deep", models / "deep", "--text", "short.txt", "--max-length", 4]
+    found = {row["measure"]: row for row in command_json("models", *arguments, "--layers", 1)}
+    assert found["cka"]["score"] == pytest.approx(1)
+    assert "too few" in found["pwcca"]["note"]
+    assert (here / "reports/models/index.html").exists()
+
+
+def test_the_example_runs(models, here, monkeypatch, capsys):
+    (here / "text.txt").write_text("\n".join(ALL))
+    monkeypatch.setattr("sys.argv", ["", str(models / "bert"), str(models / "deep"), "text.txt"])
+    found = runpy.run_path(ROOT / "examples/two_models.py")
+    real = found["mask"].bool()
+    wanted = oracles.svcca(found["xs"][-1][real], found["ys"][-1][real])
+    assert found["matrix"].scores[-1, -1] == pytest.approx(wanted, abs=1e-5)
+    assert "p = " in capsys.readouterr().out
+    assert (here / "layers.png").exists()
