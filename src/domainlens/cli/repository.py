@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from domainlens.cli.options import (
-    Json,
-)
+from domainlens.cli.options import Json
 from domainlens.cli.output import print_json, print_table
+
+Targets = Annotated[list[str] | None, Argument(help="Stages, such as `domains`.")]
 
 
 def preset(name: str) -> None:
@@ -29,22 +29,31 @@ def upgrade() -> None:
 
 
 def estimate(
-    jobs: Annotated[int | None, Option(min=1, help="As for `run`.")] = None, as_json: Json = False
+    targets: Targets = None,
+    jobs: Annotated[int | None, Option(min=1, help="As for `run`.")] = None,
+    from_nothing: Annotated[
+        bool, Option("--from-nothing", help="Count the stages that are built already too.")
+    ] = False,
+    exactly: Annotated[bool, Option(hidden=True, help="The targets are all that runs.")] = False,
+    as_json: Json = False,
 ) -> None:
-    """The models, tokens, disk and time that params.yaml needs on this hardware."""
+    """The models, tokens, disk and time that `run` would need on this hardware."""
     from domainlens.params import load_params
-    from domainlens.pipeline.estimate import estimate_work
+    from domainlens.pipeline.plan import stages_to_run
     from domainlens.pipeline.slots import slots
 
-    params = load_params()
+    params, named = load_params(), targets or []
     shares = slots(params.launcher, jobs)
-    os.environ.update(shares[0])
-    found = estimate_work(params, len(shares))
+    stages = set(named) if exactly else stages_to_run(params, named, from_nothing)
+    os.environ.update(shares[0])  # before torch reads it
+    from domainlens.pipeline.estimate import estimate_work
+
+    found = estimate_work(params, stages, len(shares))
     print_json(found) if as_json else print(found["summary"])
 
 
 def run(
-    targets: Annotated[list[str] | None, Argument(help="Stages, such as `domains`.")] = None,
+    targets: Targets = None,
     jobs: Annotated[int | None, Option(min=1, help="By default one per core or GPU.")] = None,
     estimate: Annotated[bool, Option(help="Measure first how long training will take.")] = True,
 ) -> None:

@@ -8,8 +8,16 @@ import sys
 from pathlib import Path
 
 from domainlens.errors import InputError
+from domainlens.pipeline.guardian import ANOTHER_RUN
 
-DVC = (sys.executable, "-m", "dvc")
+# `python -m dvc`, but it outlives a `kill` that would cut dvc.lock short, and ends with its stage.
+# It also spares the search for garbage among its lasting objects, a fifth of its time.
+MAIN = (
+    "import atexit, gc, runpy, signal; signal.signal(signal.SIGTERM, lambda *_: None); "
+    "gc.set_threshold(200_000); atexit.register(gc.freeze); "
+    "runpy.run_module('dvc', run_name='__main__', alter_sys=True)"
+)
+DVC = (sys.executable, "-P", "-c", MAIN, "--wait-for-lock")
 # In a repository that `init` made, the stage that copies the installed code.
 CODE_FILE = Path("src/dvc.yaml")
 ALWAYS = ["always changed"]
@@ -25,12 +33,14 @@ def environment() -> dict[str, str]:
 
 def dvc(*arguments: str) -> str:
     done = subprocess.run(
-        [*DVC, "--wait-for-lock", *arguments],
+        [*DVC, *arguments],
         capture_output=True,
         text=True,
         env=environment(),
         check=False,
     )
+    if done.returncode and "is busy, it is being blocked by" in done.stderr:
+        raise InputError(ANOTHER_RUN)
     if done.returncode:
         raise InputError(" ".join(done.stderr.split()).removeprefix("ERROR: ")[-600:])
     return done.stdout
@@ -55,6 +65,16 @@ def changes() -> dict[str, list[object]]:
     """How each stage differs from dvc.lock, if it does."""
     found: dict[str, list[object]] = json.loads(dvc("status", "--json"))
     return found
+
+
+def turns_to(stage: str, line: str) -> bool:
+    """Whether this line of `dvc repro` is its first about the stage."""
+    openings = ("Running stage", "Stage", "ERROR: failed to reproduce")
+    return line.startswith(tuple(f"{opening} '{stage}'" for opening in openings))
+
+
+def skips(stage: str, line: str) -> bool:
+    return line.startswith(f"Stage '{stage}' didn't change")
 
 
 def reached(edges: Graph, start: set[str]) -> set[str]:

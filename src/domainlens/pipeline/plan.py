@@ -1,12 +1,18 @@
 """Which stages a run may have to reproduce, and which of them goes first."""
 
+from concurrent.futures import ThreadPoolExecutor
 from graphlib import TopologicalSorter
 
 from domainlens.errors import InputError
+from domainlens.params import Params
+from domainlens.pipeline import dvc
+from domainlens.pipeline.definition import match_studies, require_current_layout
 from domainlens.pipeline.dvc import ALWAYS, Graph, reached, readers
 
 # What a stage is taken to cost where nothing was measured.
 USUAL_SECONDS = 5.0
+# Stages that take this long together have little to gain from sharing the start of DVC.
+BATCH_SECONDS = 150.0
 
 
 class Plan:
@@ -37,8 +43,11 @@ class Plan:
     def inputs_rebuilt(self, name: str) -> bool:
         return not self._reproduced.isdisjoint(self.upstream[name])
 
-    def next_stage(self) -> str | None:
-        """Longest chain first, so that no long stage is left to run alone at the end."""
+    def next_stages(self, jobs: int) -> list[str]:
+        """Longest chain first, so that no long stage is left to run alone at the end.
+
+        Short stages go together, but never more than half of one job's share of what is ready.
+        """
         while ready := self._order.get_ready():
             for name in ready:
                 if name in self.changed or self.inputs_rebuilt(name):
@@ -46,7 +55,16 @@ class Plan:
                 else:
                     self.finish(name, reproduced=False)
         self._ready.sort(key=self._chains.__getitem__)
-        return self._ready.pop() if self._ready else None
+        share = sum(map(self.cost, self._ready)) / (2 * jobs)
+        room = min(share, BATCH_SECONDS) if self.seconds else 0
+        batch = list[str]()
+        while self._ready and (not batch or self.cost(self._ready[-1]) <= room):
+            batch.append(self._ready.pop())
+            room -= self.cost(batch[-1])
+        return batch
+
+    def put_back(self, name: str) -> None:
+        self._ready.append(name)
 
     def finish(self, name: str, reproduced: bool) -> None:
         self.left.discard(name)
@@ -60,6 +78,18 @@ class Plan:
 
     def seconds_left(self) -> float:
         return sum(map(self.cost, self.left))
+
+
+def make_plan(targets: list[str]) -> Plan:
+    with ThreadPoolExecutor() as pool:
+        graph, changes = pool.submit(dvc.graph), pool.submit(dvc.changes)
+        return Plan(graph.result(), changes.result(), targets)
+
+
+def stages_to_run(params: Params, targets: list[str], from_nothing: bool) -> set[str]:
+    require_current_layout()
+    match_studies(params.studies)
+    return set(Plan(dvc.graph(), {}, targets).upstream) if from_nothing else make_plan(targets).left
 
 
 def _named(graph: Graph, targets: list[str]) -> set[str]:

@@ -1,16 +1,15 @@
-"""Runs independent stages side by side. Each is a `dvc repro` of its own, so DVC keeps the lock
+"""Runs independent stages side by side, in several `dvc repro` at once. So DVC keeps the lock
 file, the cache and the run cache as it always does.
 
 GNU make's -j could order them too, but it cannot give each job its own GPU.
 """
 
-import json
-import subprocess
-import sys
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 from rich.console import Console
@@ -21,109 +20,139 @@ from domainlens.files import scratch
 from domainlens.params import load_params
 from domainlens.pipeline import dvc
 from domainlens.pipeline.definition import match_studies, require_current_layout
-from domainlens.pipeline.plan import Plan
+from domainlens.pipeline.guardian import guarded
+from domainlens.pipeline.jobs import Outcome, Place, log_of
+from domainlens.pipeline.plan import Plan, make_plan
 from domainlens.pipeline.slots import slots
 from domainlens.stages.preflight import check_combinations
 from domainlens.stages.runner import trains
+from domainlens.tracking.connection import shared_address
+from domainlens.tracking.identity import study_identity
 
 LOG_LINES = 15
-ESTIMATE = "estimate"
-SKIPPED = b"didn't change, skipping"
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    slot: dict[str, str]
-    started: float
-
-    @property
-    def log(self) -> Path:
-        return scratch("logs") / f"{self.name}.log"
+ESTIMATE, SYNC = "estimate", "sync"
 
 
 def run_pipeline(targets: list[str], jobs: int | None, measure: bool) -> None:
     params = load_params()
     require_current_layout()
     check_combinations(params)
-    match_studies(params.studies)
-    free = slots(params.launcher, jobs)
-    dvc.copy_installed_code()
-    with ThreadPoolExecutor() as pool:
-        graph, changes = pool.submit(dvc.graph), pool.submit(dvc.changes)
-        plan = Plan(graph.result(), changes.result(), targets)
-    measure = measure and params.launcher.kind != "slurm" and any(map(trains, plan.left))
-    if failed := _execute(plan, free, measure):
+    shared_address()  # a wrong one should not wait for the last stage
+    shares = slots(params.launcher, jobs)
+    with guarded(scratch("locks") / "run") as group:
+        study_identity()  # compute nodes may lack git
+        match_studies(params.studies)
+        dvc.copy_installed_code()
+        plan = make_plan(targets)
+        measure = measure and params.launcher.kind != "slurm" and any(map(trains, plan.left))
+        failed = Scheduler(plan, [Place(group, share) for share in shares]).run(measure)
+    if failed:
         raise InputError(
             f"{', '.join(failed)} failed. All other results are kept; mend the cause and run again"
         )
-    if "sync" not in plan.upstream:
-        subprocess.run([sys.executable, "-m", "domainlens", "sync"], check=False)
 
 
-def _command(plan: Plan, name: str, jobs: int) -> list[str]:
-    if name == ESTIMATE:  # in a process of its own, so that this one holds no GPU
-        return [sys.executable, "-m", "domainlens", "estimate", "--json", f"--jobs={jobs}"]
-    if name == "sync" and name not in plan.outdated and not plan.inputs_rebuilt(name):
-        # DVC would take seconds to record nothing new.
-        return [sys.executable, "src/domainlens/stages", "sync"]
-    return [*dvc.DVC, "--wait-for-lock", "repro", "--single-item", name]
+@dataclass(eq=False)
+class Job:
+    place: Place
+    stages: list[str]  # those still to end, of which the first is running
+    since: float
 
 
-def _call(job: Job, command: list[str]) -> bool:
-    with job.log.open("wb") as log:
-        errors = subprocess.DEVNULL if job.name == ESTIMATE else log
-        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": errors}
-        return not subprocess.call(command, env=dvc.environment() | job.slot, **streams)
+class Scheduler:
+    def __init__(self, plan: Plan, places: list[Place]) -> None:
+        self.plan, self.free, self.jobs = plan, places, len(places)
+        self.running, self.failed, self.synced = list[Job](), list[str](), False
+        self.events = SimpleQueue[tuple[Job, Outcome | Exception | None]]()
+        self.console = Console(markup=False, highlight=False, soft_wrap=True)
+        self.began, self.done_seconds, self.remaining = time.monotonic(), 0.0, ""
+        self.estimate: dict[str, Any] = {}
 
+    def run(self, measure: bool) -> list[str]:
+        """Returns the stages that failed."""
+        columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        with Progress(*columns, console=self.console, transient=True) as display:
+            bar = display.add_task("")
+            if measure:
+                self._start([ESTIMATE])
+            while True:
+                while self.free and (stages := self.plan.next_stages(self.jobs)):
+                    self._start(stages)
+                if not self.running:
+                    break
+                display.update(bar, **self._progress())
+                with suppress(Empty):
+                    self._handle(*self.events.get(timeout=1))
+        if not self.synced:  # also after a failure, or where one stage was asked for
+            self._tell(self.free[0].sync())
+        return self.failed
 
-def _execute(plan: Plan, free: list[dict[str, str]], measure: bool) -> list[str]:
-    jobs, began, done = len(free), time.monotonic(), 0.0
-    running: dict[Future[bool], Job] = {}
-    failed, console = list[str](), Console(markup=False, highlight=False, soft_wrap=True)
-    columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    first = [ESTIMATE] if measure else []
-    with (
-        Progress(*columns, console=console, transient=True) as display,
-        ThreadPoolExecutor(jobs) as pool,
-    ):
-        bar = display.add_task("")
-        while True:
-            while free and (name := first.pop() if first else plan.next_stage()):
-                job = Job(name, free.pop(), time.monotonic())
-                running[pool.submit(_call, job, _command(plan, name, jobs))] = job
-            if not running:
-                return failed
-            now = time.monotonic()
-            begun = sum(min(now - j.started, 0.9 * plan.cost(j.name)) for j in running.values())
-            left = max(0.0, plan.seconds_left() - begun)
-            total = done + begun + left
-            # The pace so far corrects the estimate, more and more as work gets done.
-            pace = (now - began + 0.1 * total / jobs) / (1.1 * total - left) if total else 0
-            remaining = f"about {max(1, round(left * pace / 60))} min left"
-            names = ", ".join(job.name for job in running.values())
-            display.update(
-                bar, total=total, completed=total - left, description=f"{remaining}: {names}"
-            )
-            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                job = running.pop(future)
-                free.append(job.slot)
-                output = job.log.read_bytes()
-                if job.name == ESTIMATE:
-                    found = json.loads(output) if future.result() else {}
-                    console.print(
-                        found.get("summary", "No estimate; `domainlens estimate` says why.")
-                    )
-                    plan.take_estimate(found.get("stages", {}))
-                elif future.result():
-                    done += plan.cost(job.name)
-                    plan.finish(job.name, reproduced=SKIPPED not in output)
-                    if SKIPPED not in output:
-                        console.print(
-                            f"{job.name}: {time.monotonic() - job.started:.0f} s; {remaining}"
-                        )
-                else:
-                    plan.fail(job.name)
-                    failed.append(job.name)
-                    lines = output.decode(errors="replace").splitlines()[-LOG_LINES:]
-                    console.print(f"{job.name} failed. The end of {job.log}:", *lines, sep="\n  ")
+    def _start(self, stages: list[str]) -> None:
+        job = Job(self.free.pop(), list(stages), time.monotonic())
+        self.running.append(job)
+        outcomes = self._outcomes(job.place, stages, sorted(self.plan.left))
+        Thread(target=self._relay, args=(job, outcomes), daemon=True).start()
+
+    def _outcomes(self, place: Place, stages: list[str], left: list[str]) -> Iterator[Outcome]:
+        plan = self.plan
+        if stages == [ESTIMATE]:
+            self.estimate = place.estimate(left, self.jobs)
+            yield Outcome(ESTIMATE, "unchanged")
+        elif stages == [SYNC] and SYNC not in plan.outdated and not plan.inputs_rebuilt(SYNC):
+            yield place.sync()
+        else:
+            yield from place.reproduce(stages)
+
+    def _relay(self, job: Job, outcomes: Iterable[Outcome]) -> None:
+        try:
+            for outcome in outcomes:
+                self.events.put((job, outcome))
+            self.events.put((job, None))
+        except Exception as error:
+            self.events.put((job, error))
+
+    def _handle(self, job: Job, event: Outcome | Exception | None) -> None:
+        if isinstance(event, Exception):
+            raise event
+        if event is None:
+            self.running.remove(job)
+            self.free.append(job.place)
+            return
+        stage, job.since = job.stages.pop(0), time.monotonic()
+        self.synced |= stage == SYNC
+        if stage == ESTIMATE:
+            summary = self.estimate.get("summary", "No estimate; `domainlens estimate` says why.")
+            self.console.print(summary)
+            self.plan.take_estimate(self.estimate.get("stages", {}))
+        elif event.result == "not started":
+            self.plan.put_back(stage)
+        elif event.result == "failed":
+            self.plan.fail(stage)
+        else:
+            self.done_seconds += self.plan.cost(stage)
+            self.plan.finish(stage, reproduced=event.result == "reproduced")
+        self._tell(event)
+
+    def _tell(self, outcome: Outcome) -> None:
+        stage, log = outcome.stage, log_of(outcome.stage)
+        if outcome.result == "failed":
+            self.failed.append(stage)
+            lines = log.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
+            self.console.print(f"{stage} failed. The end of {log}:", *lines, sep="\n  ")
+        elif outcome.result == "reproduced" and stage == SYNC:
+            counts = log.read_text(encoding="utf-8", errors="replace").splitlines()
+            said = (line for line in counts if line.startswith("MLflow: ") and "added" in line)
+            self.console.print(f"{stage}: {outcome.seconds:.0f} s", *said, sep="; ")
+        elif outcome.result == "reproduced":
+            self.console.print(f"{stage}: {outcome.seconds:.0f} s; {self.remaining}")
+
+    def _progress(self) -> dict[str, Any]:
+        now, active = time.monotonic(), {j.stages[0]: j.since for j in self.running if j.stages}
+        begun = sum(min(now - since, 0.9 * self.plan.cost(name)) for name, since in active.items())
+        left = max(0.0, self.plan.seconds_left() - begun)
+        total = self.done_seconds + begun + left
+        # The pace so far corrects the estimate, more and more as work gets done.
+        pace = (now - self.began + 0.1 * total / self.jobs) / (1.1 * total - left) if total else 0
+        self.remaining = f"about {max(1, round(left * pace / 60))} min left"
+        description = f"{self.remaining}: {', '.join(active)}"
+        return {"total": total, "completed": total - left, "description": description}

@@ -1,14 +1,13 @@
 """Dividing this machine's cores and GPUs among jobs."""
 
 import os
-import shutil
-import subprocess
 
 import psutil
 
+from domainlens.models.architectures.operations.gpus import require_gpu_each, visible_gpus
 from domainlens.params import Launcher
 
-THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+THREAD_SETTINGS = [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "RAYON")]
 SLURM_JOBS = 16
 
 
@@ -21,23 +20,21 @@ def _cores() -> int:
     )
 
 
-def _gpus() -> list[str]:
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [gpu for gpu in visible.split(",") if gpu and gpu != "-1"]
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    done = subprocess.run(query, capture_output=True, text=True, check=False)
-    return [] if done.returncode else done.stdout.split()
+def _threads_asked_for() -> int | None:
+    given = (os.environ.get(name, "").partition(",")[0] for name in THREAD_SETTINGS)
+    return next((int(text) for text in given if text.isdecimal() and int(text)), None)
 
 
 def slots(launcher: Launcher, jobs: int | None) -> list[dict[str, str]]:
     """The environment of each job. More jobs than GPUs share them, which suits small models."""
     if launcher.kind == "slurm":
         return [{} for _ in range(jobs or SLURM_JOBS)]
-    gpus, processes = _gpus(), launcher.processes if launcher.kind == "accelerate" else 1
-    jobs = jobs or max(1, (len(gpus) or _cores()) // processes)
-    threads = dict.fromkeys(THREAD_SETTINGS, str(max(1, _cores() // (jobs * processes))))
+    gpus, processes = visible_gpus(), launcher.processes if launcher.kind == "accelerate" else 1
+    require_gpu_each(processes, len(gpus))
+    asked = _threads_asked_for()
+    jobs = jobs or max(1, (len(gpus) or _cores() // (asked or 1)) // processes)
+    each = str(asked or max(1, _cores() // (jobs * processes)))
+    threads = {name: os.environ.get(name) or each for name in THREAD_SETTINGS}
     if not gpus:
         return [threads] * jobs
     shares = (

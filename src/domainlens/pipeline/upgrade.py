@@ -7,7 +7,7 @@ from domainlens.files import keep_copy, write_text
 from domainlens.params import PARAMS, Params, load_params
 from domainlens.pipeline import dvc
 from domainlens.pipeline.definition import DEFINITION, has_current_layout, match_studies
-from domainlens.pipeline.plan import Plan
+from domainlens.pipeline.plan import make_plan
 from domainlens.pipeline.presets import as_text, editable
 from domainlens.pipeline.template import template_files
 from domainlens.settings import look_up
@@ -29,7 +29,7 @@ def upgrade() -> list[str]:
             _add_lines(Path(name), files[name])
     match_studies(params.studies)
     dvc.copy_installed_code()
-    plan = Plan(dvc.graph(), dvc.changes(), [])
+    plan = make_plan([])
     if not plan.outdated:
         return [*told, "Everything is up to date."]
     training = Counter(name.partition("@")[0] for name in sorted(plan.left) if trains(name))

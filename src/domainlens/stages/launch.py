@@ -5,11 +5,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from domainlens.errors import InputError
-from domainlens.files import scratch
+from domainlens.files import scratch, write_json
+from domainlens.models.architectures.operations.gpus import require_gpu_each
 from domainlens.params import Launcher
 from domainlens.studies.study import Work
+
+NO_CONFIGURATION = {
+    "compute_environment": "LOCAL_MACHINE",
+    "distributed_type": "MULTI_GPU",
+    "gpu_ids": "all",
+}
 
 
 def launch(launcher: Launcher, work: Work) -> bool:
@@ -38,13 +46,19 @@ def _slurm(launcher: Launcher) -> None:
 def _accelerate(processes: int, options: list[str]) -> None:
     import torch
 
+    from domainlens.models.architectures.operations.devices import best_device
+
+    require_gpu_each(processes, torch.cuda.device_count())
     command = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
     command += ["--num_processes", str(processes), "--num_machines", "1"]
     command += ["--mixed_precision", "no", "--dynamo_backend", "no"]
     environment = {"DOMAINLENS_LAUNCHED": "accelerate", "DOMAINLENS_PROCESSES": str(processes)}
-    if not torch.cuda.is_available():
+    if best_device().type == "cpu":
         environment["ACCELERATE_USE_CPU"] = "true"
     with tempfile.TemporaryDirectory(dir=scratch("rendezvous")) as folder:
+        # Whatever `accelerate config` once saved, such as gpu_ids, would overrule the job's share.
+        write_json(config := Path(folder, "config.json"), NO_CONFIGURATION)
+        command += ["--config_file", str(config)]
         # On one machine the processes meet in files, since the usual port listens everywhere.
         command += ["--rdzv_backend", "c10d", "--rdzv_conf", "store_type=file"]
         environment |= {

@@ -1,7 +1,9 @@
 """Finds a stage's function, and sees that it leaves whole outputs or none."""
 
 import os
+import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 from domainlens.errors import InputError
 from domainlens.stages.launch import launch
@@ -9,6 +11,8 @@ from domainlens.stages.preflight import check_combinations
 from domainlens.stages.stage import Stage
 from domainlens.studies import known_studies
 from domainlens.studies.study import Stages
+from domainlens.tracking.connection import SYNC_FOLLOWS
+from domainlens.tracking.figures import seal_figures
 
 SHARED = tuple(Stages(f"domainlens.stages.{name}", (name,)) for name in ("report", "sync"))
 
@@ -34,13 +38,32 @@ def run_stage(name: str, *keys: str) -> None:
         if not launch(stage.params.launcher, code.work):
             getattr(import_module(code.module), name)(stage, *keys)
         stage.check_unchanged()
+        if name == study:
+            seal_figures(study)
     except BaseException:
         if os.environ.get("RANK", "0") == "0":
             stage.discard_outputs()
         raise
+    if name == study and SYNC_FOLLOWS not in os.environ and find_spec("mlflow"):
+        _sync_after(stage)
+
+
+def _sync_after(stage: Stage) -> None:
+    """`dvc repro STUDY` ends with the stage of that name, and never reaches the stage `sync`."""
+    from domainlens.stages.sync import sync
+
+    try:
+        sync(stage)
+    except (InputError, OSError) as error:
+        print(f"The report is built, but not logged: {error}", file=sys.stderr)
 
 
 def trains(address: str) -> bool:
     """Whether a stage such as `train_mixed@small-less-s1` trains a model."""
     found = known_stages().get(address.partition("@")[0])
     return bool(found and found[1].work == "training")
+
+
+def study_of(address: str) -> str | None:
+    found = known_stages().get(address.partition("@")[0])
+    return found[0] if found else None

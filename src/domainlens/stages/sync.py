@@ -6,6 +6,5 @@ from domainlens.tracking.diff import refresh_diff_page
 
 
 def sync(stage: Stage) -> None:
-    counts = mirror.sync(stage.params)
-    print(counts)
-    refresh_diff_page(changed=counts.added > 0)
+    refresh_diff_page()
+    print(mirror.sync(stage.params))

@@ -14,16 +14,20 @@ from domainlens.errors import InputError
 from domainlens.reporting.page import Section, table_block, write_page
 from domainlens.settings import flatten
 from domainlens.studies import known_studies
-from domainlens.tracking.results import Results, read_if_present
+from domainlens.tracking.connection import short_mlflow_errors
+from domainlens.tracking.results import FILES, Results, read_if_present
 from domainlens.tracking.revisions import commit_of
-from domainlens.tracking.store import KIND, STUDY_RUN, Store
+from domainlens.tracking.store import IDENTITY, KIND, STUDY_RUN, Store
 
 PAGE = Path("reports/diff.html")
 SHOWN_ROWS = 150
+# The columns that tell a table's rows apart.
+LABELS = ["id", "part", *KEYS, "domain_b", "against", "layer", "layer_b", "subset", "measure"]
 CAPTIONS = {
     "parameters": "Settings that differ, as they stood when each result was built.",
     "runs": "What differs between the named runs themselves.",
-    "verdicts": "Claims whose verdict or effect moved.",
+    "verdicts": "Each part of a claim against the same part, where its effect or the claim's "
+    "verdict moved.",
     "scores": "Held-out scores of the finished models, largest moves first. A move is beyond its "
     "interval if it exceeds both half-widths added in quadrature. Intervals cover the choice of "
     "test text, not of seed.",
@@ -44,7 +48,8 @@ def find_version(name: str) -> Version:
     if name == "workspace" or (commit := commit_of(name)):
         version = Version(name, Results.at(None if name == "workspace" else commit))
     elif re.fullmatch(r"[0-9a-f]{32}", name):
-        version = _from_mlflow(name)
+        with short_mlflow_errors():
+            version = _from_mlflow(name)
     else:
         raise InputError(f"'{name}' is no git revision, DVC experiment or MLflow run id")
     if not version.studies:
@@ -66,11 +71,13 @@ def _from_mlflow(identifier: str) -> Version:
         store.client.get_experiment(run.info.experiment_id).name,
         run.data.tags.get(STUDY_RUN),
     )
-    whole = store.runs(study, key).get(key) if key else None
+    owner = run.data.tags.get(IDENTITY)
+    wholes = [other for other in store.search(study, key) if other.finished] if key else []
+    whole = min(wholes, key=lambda other: other.tags.get(IDENTITY) != owner, default=None)
     if not whole:
         return Version(identifier, {})
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(store.client.download_artifacts(whole.info.run_id, "", temporary))
+        folder = Path(store.client.download_artifacts(whole.id, "", temporary))
         results = Results.read(study, lambda name: read_if_present(folder / name))
     own = run.data.params | run.data.metrics if run.data.tags[KIND] != "study" else {}
     return Version(
@@ -87,7 +94,7 @@ def differences(before: Version, after: Version) -> dict[str, dict[str, pd.DataF
         found[study] = {
             "parameters": _changed(*(flatten({study: r.json("runs")["params"]}) for r in both)),
             **({"runs": _changed(before.run, after.run)} if before.run and after.run else {}),
-            "verdicts": _moves([pd.DataFrame(r.json("claims")) for r in both], "effect"),
+            "verdicts": _moves([r.claim_parts() for r in both], "effect"),
             "scores": _moves([final(r.table("scores")) for r in both], "held_out"),
             "test_losses": _moves([r.table("test_losses") for r in both], "test_loss"),
             "losses": _moves([r.table("losses").query("best") for r in both], "val_loss"),
@@ -107,14 +114,16 @@ def _changed(before: dict[str, Any], after: dict[str, Any]) -> pd.DataFrame:
 
 
 def _moves(tables: list[pd.DataFrame], value: str) -> pd.DataFrame:
-    keys = [
-        k
-        for k in ["id", *KEYS, "against", "layer", "layer_b", "subset", "measure"]
-        if k in tables[0]
-    ]
-    before, after = tables[0].set_index(keys).align(tables[1].set_index(keys))
+    # A label that only one version has cannot pair rows.
+    keys = [key for key in dict.fromkeys(LABELS) if all(key in table for table in tables)]
+    sides = [table[keys].assign(row=range(len(table))) for table in tables]
+    pairs = sides[0].merge(sides[1], "outer", keys)
+    before, after = (
+        table.reset_index(drop=True).reindex(pairs[row]).set_axis(pairs.index)
+        for table, row in zip(tables, ("row_x", "row_y"), strict=True)
+    )
     old, new = before[value].astype(float), after[value].astype(float)
-    moves = pd.DataFrame({"before": old, "after": new, "change": new - old})
+    moves = pairs[keys].assign(before=old, after=new, change=new - old)
     moved = (old != new) & (old.notna() | new.notna())
     if "low" in before:
         halves = ((t["high"].astype(float) - t["low"].astype(float)) / 2 for t in (before, after))
@@ -123,7 +132,7 @@ def _moves(tables: list[pd.DataFrame], value: str) -> pd.DataFrame:
     for column in before.columns.intersection(["score", "verdict"]):
         moves[f"{column}_before"], moves[f"{column}_after"] = before[column], after[column]
         moved |= before[column].fillna("") != after[column].fillna("")
-    return moves[moved].sort_values("change", key=abs, ascending=False).reset_index()
+    return moves[moved].sort_values("change", key=abs, ascending=False, ignore_index=True)
 
 
 def write_diff(versions: list[Version], page: Path) -> list[dict[str, Any]]:
@@ -154,9 +163,10 @@ def write_diff(versions: list[Version], page: Path) -> list[dict[str, Any]]:
     return everything
 
 
-def refresh_diff_page(changed: bool) -> None:
+def refresh_diff_page() -> None:
     """Keep the page that the report links to alive: the last commit against the workspace."""
-    if changed or not PAGE.exists():
+    results = (file for name in FILES for file in PAGE.parent.glob(f"*/{name}"))
+    if not PAGE.exists() or any(file.stat().st_mtime > PAGE.stat().st_mtime for file in results):
         try:
             write_diff([find_version("HEAD"), find_version("workspace")], PAGE)
         except InputError:

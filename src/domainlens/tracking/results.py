@@ -53,3 +53,12 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         return read_table(io.BytesIO(self.files[f"{name}.csv"]))
+
+    def claim_parts(self) -> pd.DataFrame:
+        """A row for each part of each claim, with the claim's verdict."""
+        rows = [
+            part | {"id": claim["id"], "part": part.get("name", ""), "verdict": claim["verdict"]}
+            for claim in self.json("claims")
+            for part in claim["parts"] or [{}]
+        ]
+        return pd.DataFrame(rows, columns=["id", "part", "verdict", "effect", "low", "high"])

@@ -45,3 +45,7 @@ def commits_with_results() -> list[str]:
 
 def file_at(commit: str, path: str) -> bytes | None:
     return git("show", f"{commit}:./{path}")
+
+
+def first_commit() -> str | None:
+    return next(iter(_lines("rev-list", "--max-parents=0", "--first-parent", "HEAD")), None)

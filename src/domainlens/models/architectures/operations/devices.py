@@ -1,10 +1,25 @@
 """The choice of device and of precision."""
 
+from functools import cache
+
 import torch
 
+from domainlens.errors import InputError
+from domainlens.models.architectures.operations.gpus import installed_gpus, visible_gpus
 
+
+@cache
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """CUDA or the CPU. Apple's `mps` is left out: it has no float64 and no test has run on it."""
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if torch.version.cuda and visible_gpus() and installed_gpus():
+        raise InputError(
+            f"there is a GPU, but this PyTorch, built for CUDA {torch.version.cuda}, cannot use "
+            "it; update the NVIDIA driver, install the build of torch for the CUDA version that "
+            "`nvidia-smi` shows, or set CUDA_VISIBLE_DEVICES= to use the CPU"
+        )
+    return torch.device("cpu")
 
 
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:

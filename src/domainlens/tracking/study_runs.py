@@ -1,5 +1,6 @@
 """The MLflow runs that a study's result files stand for: models, comparisons and the study."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,9 @@ from domainlens.files import fingerprint
 from domainlens.settings import flatten
 from domainlens.studies import known_studies
 from domainlens.studies.study import Tracking
+from domainlens.tracking.record import Point, Record, epoch_point, model_record
 from domainlens.tracking.results import Results
-from domainlens.tracking.store import STUDY_RUN, Point, Record, epoch_point, model_record
+from domainlens.tracking.store import STUDY_RUN
 
 
 def _settings(
@@ -34,7 +36,7 @@ def study_records(results: Results) -> list[Record]:
     records = [*models, *_comparisons(results, models, scoring, tracking)]
     claims, metrics = results.json("claims"), flatten(results.json("metrics"))
     points = [(name, value, 0) for name, value in metrics.items() if isinstance(value, float)]
-    points += [(f"effect.{c['id']}", c["effect"], 0) for c in claims if c["effect"] is not None]
+    points += _effect_points(results.claim_parts())
     verdicts = {f"verdict.{claim['id']}": claim["verdict"] for claim in claims}
     name = f"{results.study} study {results.key[:7]}"
     whole = Record(
@@ -48,6 +50,13 @@ def study_records(results: Results) -> list[Record]:
         verdicts,
     )
     return [replace(record, tags=record.tags | tags) for record in [*records, whole]]
+
+
+def _effect_points(parts: pd.DataFrame) -> Iterator[Point]:
+    """`effect.D1/fall_with_depth`. Which part decides a claim can change, so each has its name."""
+    for claim, part, effect in parts[["id", "part", "effect"]].dropna().itertuples(index=False):
+        words = re.findall(r"-?\w+(?:[.-]\w+)*", part)
+        yield f"effect.{claim}/{'_'.join(words)}", float(effect), 0
 
 
 def _comparisons(
