@@ -9,7 +9,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "HF_HUB_DISABLE_TELEMETRY": "1"}
-for name in ("MLFLOW_TRACKING_URI", "DVC_ROOT"):
+for name in ("MLFLOW_TRACKING_URI", "DVC_ROOT", "DOMAINLENS_SYNC_FOLLOWS"):
     os.environ.pop(name, None)
 
 

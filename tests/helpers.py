@@ -6,15 +6,19 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from domainlens.cli import app
+from domainlens.params import load_params
 from domainlens.pipeline.presets import preset_text
 from domainlens.settings import parse_yaml, read_yaml
+from domainlens.tracking import mirror
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = {
@@ -75,8 +79,28 @@ class Study:
         return study
 
     def copy(self, folder):
-        shutil.copytree(self.folder, folder)
-        return Study(folder)
+        shutil.copytree(self.folder, folder, symlinks=True)
+        return self._beside(folder)
+
+    def git_clone(self, folder):
+        self.run("git", "clone", "--quiet", ".", folder)
+        return self._beside(folder)
+
+    def _beside(self, folder):
+        other = Study(folder)
+        other.environment |= self.environment
+        return other
+
+    def sync(self, **options):
+        """As `domainlens sync`, but in this process, which has imported MLflow once for all."""
+        with chdir(self.folder), pytest.MonkeyPatch.context() as patch:
+            for name, value in self.environment.items():
+                patch.setenv(name, value)
+            return mirror.sync(load_params(), **options)
+
+    def outdated(self):
+        status = json.loads(self.run("dvc", "status", "--json"))
+        return {stage for stage, changes in status.items() if changes != ["always changed"]}
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
@@ -123,10 +147,26 @@ class Study:
         return MlflowClient(uri)
 
     def runs(self, name=None, kind=None, study="domains"):
-        client = self.client()
+        """This study's, whatever else the store holds."""
+        client, identity = self.client(), (self / ".study-id").read_text().strip()
+        query = f"tags.`domainlens.identity` = '{identity}'"
         return [
             run
-            for run in client.search_runs([client.get_experiment_by_name(study).experiment_id])
+            for run in client.search_runs(
+                [client.get_experiment_by_name(study).experiment_id], query
+            )
             if name in (None, run.info.run_name)
             and kind in (None, run.data.tags["domainlens.kind"])
         ]
+
+
+def tagged(runs, tag, value="true"):
+    return {run.info.run_id for run in runs if run.data.tags.get(tag) == value}
+
+
+def script(path, text):
+    """A shell script that stands in for a program that this machine lacks."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path

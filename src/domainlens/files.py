@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,20 @@ def scratch(name: str) -> Path:
     return folder
 
 
+@cache
+def _umask() -> int:
+    os.umask(mask := os.umask(0o077))
+    return mask
+
+
+def apply_umask(path: Path) -> None:
+    """The safetensors library writes files that their owner alone can read."""
+    for file in (path, *path.rglob("*.safetensors")):
+        if file.suffix == ".safetensors" and file.is_file():
+            with suppress(PermissionError):  # a file system without modes
+                file.chmod(0o666 & ~_umask())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` only if the block succeeds."""
@@ -30,6 +46,7 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield temporary
+        apply_umask(temporary)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
@@ -63,3 +80,21 @@ def keep_copy(path: Path) -> Path:
     copy = next(copy for n in count(1) if not (copy := Path(f"{path}.{n}")).exists())
     shutil.copyfile(path, copy)
     return copy
+
+
+def retire(path: Path) -> Path:
+    """Move a file or folder of the repository out of the way. Returns where it lies now."""
+    place = scratch("retired") / f"{time.strftime('%Y-%m-%d_%H%M%S')}_{os.getpid()}" / path
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileNotFoundError):  # a stage beside this one was first
+        shutil.move(path, place)
+    return place
+
+
+def visible_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """All that is in a folder and not hidden, through links but not around their circles."""
+    if folder.is_dir() and (real := folder.resolve()) not in above:
+        for child in sorted(folder.iterdir()):
+            if not child.name.startswith("."):
+                yield child
+                yield from visible_under(child, above | {real})

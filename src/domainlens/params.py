@@ -1,6 +1,7 @@
 """params.yaml as a whole: the launcher, and a section for each study that is to be built."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,13 +26,18 @@ class Params:
     studies: dict[str, Any]  # the settings of each study that the file has
 
 
-def check_params(values: Any) -> Params:
+@cache
+def _schema() -> type[Section]:
     sections: dict[str, Any] = {
         name: (study.settings | None, None) for name, study in known_studies().items()
     }
-    schema = create_model("File", __base__=Section, launcher=(Launcher, ...), **sections)
+    return create_model("File", __base__=Section, launcher=(Launcher, ...), **sections)
+
+
+def check_params(values: Any) -> Params:
+    sections = known_studies()
     try:
-        checked = dict(schema.model_validate(values))
+        checked = dict(_schema().model_validate(values))
     except ValidationError as error:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")

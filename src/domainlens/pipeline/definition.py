@@ -6,9 +6,9 @@ from pathlib import Path
 
 from domainlens.errors import InputError
 from domainlens.files import write_text
+from domainlens.stages.declarations import DEFINITION
 from domainlens.studies import known_studies
 
-DEFINITION = Path("dvc.yaml")
 # Raised whenever a stage's command, parameters or source paths change. The first had no such line.
 LAYOUT = "# domainlens layout 2"
 OFF = "#~"

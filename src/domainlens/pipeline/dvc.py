@@ -46,9 +46,11 @@ def dvc(*arguments: str) -> str:
     return done.stdout
 
 
-def copy_installed_code() -> None:
-    if CODE_FILE.exists():
-        dvc("repro", "--single-item", f"{CODE_FILE.as_posix()}:code")
+def refresh_sources(targets: list[str]) -> None:
+    """What dvc.yaml reads and does not make: the installed code, and the given targets."""
+    code = [f"{CODE_FILE.as_posix()}:code"] if CODE_FILE.exists() else []
+    if code or targets:
+        dvc("repro", "--single-item", "--", *code, *targets)
 
 
 def graph() -> Graph:

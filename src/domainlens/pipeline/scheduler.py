@@ -18,16 +18,16 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from domainlens.errors import InputError
 from domainlens.files import scratch
 from domainlens.params import load_params
-from domainlens.pipeline import dvc
-from domainlens.pipeline.definition import match_studies, require_current_layout
+from domainlens.pipeline.definition import require_current_layout
 from domainlens.pipeline.guardian import guarded
 from domainlens.pipeline.jobs import Outcome, Place, log_of
+from domainlens.pipeline.own_data import require_own_data
 from domainlens.pipeline.plan import Plan, make_plan
 from domainlens.pipeline.slots import slots
+from domainlens.pipeline.workspace import prepare_workspace
 from domainlens.stages.preflight import check_combinations
-from domainlens.stages.runner import trains
+from domainlens.stages.runner import study_of, trains
 from domainlens.tracking.connection import shared_address
-from domainlens.tracking.identity import study_identity
 
 LOG_LINES = 15
 ESTIMATE, SYNC = "estimate", "sync"
@@ -40,10 +40,9 @@ def run_pipeline(targets: list[str], jobs: int | None, measure: bool) -> None:
     shared_address()  # a wrong one should not wait for the last stage
     shares = slots(params.launcher, jobs)
     with guarded(scratch("locks") / "run") as group:
-        study_identity()  # compute nodes may lack git
-        match_studies(params.studies)
-        dvc.copy_installed_code()
+        prepare_workspace(params)
         plan = make_plan(targets)
+        require_own_data(params, set(map(study_of, plan.left)))
         measure = measure and params.launcher.kind != "slurm" and any(map(trains, plan.left))
         failed = Scheduler(plan, [Place(group, share) for share in shares]).run(measure)
     if failed:

@@ -6,7 +6,12 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from domainlens.errors import InputError
+from domainlens.files import apply_umask
+from domainlens.params import check_params
+from domainlens.stages.declarations import Declarations
 from domainlens.stages.launch import launch
+from domainlens.stages.links import list_links
+from domainlens.stages.orphans import retire_orphans
 from domainlens.stages.preflight import check_combinations
 from domainlens.stages.stage import Stage
 from domainlens.studies import known_studies
@@ -32,16 +37,24 @@ def run_stage(name: str, *keys: str) -> None:
     if name not in known_stages():
         raise InputError(f"there is no stage '{name}'; run `domainlens upgrade` to renew dvc.yaml")
     study, code = known_stages()[name]
-    stage = Stage(name, keys, study)
+    declared, leader = Declarations(), os.environ.get("RANK", "0") == "0"
+    check_params(declared.values)
+    if leader:
+        retire_orphans(declared, name, declared.item(name, keys))
+        if list_links(declared, name):
+            declared = Declarations()
+    stage = Stage(name, keys, study, declared)
     try:
         check_combinations(stage.params)
         if not launch(stage.params.launcher, code.work):
             getattr(import_module(code.module), name)(stage, *keys)
         stage.check_unchanged()
+        for output in stage.outputs if leader else ():
+            apply_umask(output)
         if name == study:
             seal_figures(study)
     except BaseException:
-        if os.environ.get("RANK", "0") == "0":
+        if leader:
             stage.discard_outputs()
         raise
     if name == study and SYNC_FOLLOWS not in os.environ and find_spec("mlflow"):

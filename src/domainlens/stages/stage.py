@@ -1,6 +1,5 @@
 """A running stage, which knows from dvc.yaml what it reads and writes."""
 
-import re
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -10,19 +9,25 @@ from domainlens.errors import InputError
 from domainlens.files import file_sha256, fingerprint
 from domainlens.params import PARAMS, check_params
 from domainlens.settings import look_up, read_yaml
+from domainlens.stages.declarations import OUTPUTS, Declarations
 
 # Larger files are watched by size and time, since hashing them twice more would be slow.
 HASHED_BYTES = 1 << 20
 
 
 class Stage:
-    def __init__(self, name: str, keys: tuple[str, ...], study: str | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        keys: tuple[str, ...],
+        study: str | None,
+        declarations: Declarations | None = None,
+    ) -> None:
         self.name, self.keys, self.study = name, keys, study
-        self._values = read_yaml(PARAMS)
-        self.params = check_params(self._values)
-        self._definition = read_yaml(Path("dvc.yaml"))["stages"][name]
-        self._item = dict(zip(self._definition.get("matrix", ()), keys, strict=True))
-        self.declared = self._declared(self._values)
+        self._declarations = declarations = declarations or Declarations()
+        self.params = check_params(declarations.values)
+        self._item = declarations.item(name, keys)
+        self.declared = self._declared(declarations.values)
         self._inputs = self._signatures()
 
     @property
@@ -31,10 +36,8 @@ class Stage:
         return look_up(self.params.studies, self.study or "")
 
     def _listed(self, *sections: str) -> list[str]:
-        values = self._values | {"item": self._item}
-        entries = (entry for section in sections for entry in self._definition.get(section, ()))
-        names = (entry if isinstance(entry, str) else next(iter(entry)) for entry in entries)
-        return [re.sub(r"\$\{(.+?)\}", lambda m: str(look_up(values, m[1])), n) for n in names]
+        entries = self._declarations.entries(self.name, *sections)
+        return [self._declarations.filled(entry, self._item) for entry in entries]
 
     def _declared(self, values: Any) -> dict[str, Any]:
         return {name: look_up(values, name) for name in self._listed("params")}
@@ -65,8 +68,12 @@ class Stage:
             if before.get(name) != after.get(name):
                 raise InputError(f"{name} changed while {self.name} was running; run it again")
 
+    @property
+    def outputs(self) -> list[Path]:
+        return list(map(Path, self._listed(*OUTPUTS)))
+
     def discard_outputs(self) -> None:
-        for output in map(Path, self._listed("outs", "metrics", "plots")):
+        for output in self.outputs:
             if output.is_dir():
                 shutil.rmtree(output)
             else:

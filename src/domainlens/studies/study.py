@@ -38,12 +38,24 @@ class Tracking:
 
 
 @dataclass(frozen=True)
+class OwnData:
+    """A file or folder that the user brings. DVC versions it, and git ignores it."""
+
+    path: Path
+    needed: bool = False  # whether the study cannot be built while it is empty
+    # The parameter that gives the path, and the folder into which `init` copies it from elsewhere.
+    param: str = ""
+    home: Path | None = None
+
+
+@dataclass(frozen=True)
 class Study:
     settings: type[Section]
     stages: tuple[Stages, ...]
     tracking: Tracking = Tracking()
     # Each of these takes the study's settings.
     model_folders: Callable[[Any], Iterable[Path]] = lambda settings: ()
+    own_data: Callable[[Any], Iterable[OwnData]] = lambda settings: ()
     # Raises for what cannot work but takes seconds to find out, such as a hub model's shape.
     preflight: Callable[[Any], None] = lambda settings: None
     # A module with `estimate(settings, work, accelerator)`.

@@ -1,6 +1,7 @@
 """Which tables a study's figures were drawn from.
 
-Git versions the tables and DVC the figures, so after `git checkout` the two can disagree.
+Git versions the tables and DVC the figures, so after `git checkout` the two can disagree. The
+seal is an uncached output, which also keeps its stage, and so its sync, out of the run cache.
 """
 
 from pathlib import Path

@@ -1,6 +1,8 @@
 """Git commits and DVC experiments, and the files in them."""
 
+import os
 import subprocess
+from pathlib import Path
 
 EXPERIMENTS = "refs/exps"
 
@@ -49,3 +51,12 @@ def file_at(commit: str, path: str) -> bytes | None:
 
 def first_commit() -> str | None:
     return next(iter(_lines("rev-list", "--max-parents=0", "--first-parent", "HEAD")), None)
+
+
+def tracked_files(path: Path) -> list[str]:
+    listed = git("--literal-pathspecs", "ls-files", "-z", "--", str(path)) or b""
+    return os.fsdecode(listed).split("\0")[:-1]
+
+
+def is_ignored(path: Path) -> bool:
+    return git("check-ignore", "--quiet", "--", str(path)) is not None
