@@ -64,6 +64,7 @@ stages:
     outs:
       - data/domains/tokens
       - data/domains/test
+      - data/domains/cut_off.json
 
   init:
     matrix:
@@ -77,8 +78,7 @@ stages:
     deps:
       - data/domains/tokenizer
       - models/pretrained
-      - src/domainlens/corpora/tokenizer.py
-      - src/domainlens/corpora/encoded
+      - src/domainlens/corpora
       - src/domainlens/models
       - src/domainlens/studies/domains/grid.py
       - src/domainlens/studies/domains/start.py
@@ -252,6 +252,7 @@ stages:
       - domains.training.checkpoints
     deps:
       - models/domains/${item.capacity}/${item.data}/${item.seed}
+      - data/domains/tokens
       - data/domains/test
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
@@ -278,6 +279,7 @@ stages:
       - domains.training.mask_share
     deps:
       - models/domains/${item.capacity}/${item.data}/${item.seed}
+      - data/domains/tokens
       - data/domains/test
       - data/domains/tokenizer
       - models/initial/${item.capacity}/${item.seed}
@@ -293,6 +295,85 @@ stages:
     outs:
       - data/domains/behaviour/${item.capacity}/${item.data}/${item.seed}
 
+  # The seeds that some cells have beyond the others': one stage trains all of a cell's models.
+  init_replicate:
+    matrix:
+      capacity: ${domains.more_seeds.capacities}
+      seed: ${domains.more_seeds.seeds}
+    cmd: python src/domainlens/stages init_replicate ${item.capacity} ${item.seed}
+    params:
+      - domains.model
+      - domains.capacities.${item.capacity}
+      - domains.more_seeds.seeds.${item.seed}.init
+    deps:
+      - data/domains/tokenizer
+      - models/pretrained
+      - src/domainlens/corpora
+      - src/domainlens/models
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/start.py
+    outs:
+      - models/initial/${item.capacity}/${item.seed}
+
+  train_replicate:
+    matrix:
+      capacity: ${domains.more_seeds.capacities}
+      data: ${domains.more_seeds.data_sizes}
+      seed: ${domains.more_seeds.seeds}
+    cmd: python src/domainlens/stages train_replicate ${item.capacity} ${item.data} ${item.seed}
+    params:
+      - domains.training
+      - domains.model
+      - domains.controls
+      - domains.corpus.domains
+      - domains.capacities.${item.capacity}
+      - domains.data_sizes.${item.data}
+      - domains.more_seeds.seeds.${item.seed}
+    deps:
+      - data/domains/tokens
+      - data/domains/tokenizer
+      - models/initial/${item.capacity}/${item.seed}
+      - src/domainlens/corpora/encoded
+      - src/domainlens/models/architectures
+      - src/domainlens/training
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/training.py
+    outs:
+      - models/domains/${item.capacity}/${item.data}/${item.seed}
+
+  measure_replicate:
+    matrix:
+      capacity: ${domains.more_seeds.capacities}
+      data: ${domains.more_seeds.data_sizes}
+      seed: ${domains.more_seeds.seeds}
+    cmd: python src/domainlens/stages measure_replicate ${item.capacity} ${item.data} ${item.seed}
+    params:
+      - domains.model
+      - domains.reading
+      - domains.scores
+      - domains.activations
+      - domains.controls
+      - domains.training.mask_share
+      - domains.training.checkpoints
+    deps:
+      - models/domains/${item.capacity}/${item.data}/${item.seed}
+      - data/domains/tokens
+      - data/domains/test
+      - data/domains/tokenizer
+      - models/initial/${item.capacity}/${item.seed}
+      - data/domains/words
+      - src/domainlens/corpora
+      - src/domainlens/models
+      - src/domainlens/training
+      - src/domainlens/similarity
+      - src/domainlens/analysis/measuring
+      - src/domainlens/studies/domains/grid.py
+      - src/domainlens/studies/domains/measuring
+    outs:
+      - data/activations/${item.capacity}/${item.data}/${item.seed}
+      - data/domains/scores/${item.capacity}/${item.data}/${item.seed}
+      - data/domains/behaviour/${item.capacity}/${item.data}/${item.seed}
+
   domain_tables:
     cmd: python src/domainlens/stages domain_tables
     params:
@@ -304,7 +385,9 @@ stages:
       - data/domains/splits
       - data/domains/read.json
       - data/domains/splits.json
+      - data/domains/cut_off.json
       - models/domains
+      - src/domainlens/corpora
       - src/domainlens/similarity
       - src/domainlens/analysis
       - src/domainlens/studies/domains/grid.py
@@ -313,6 +396,9 @@ stages:
       - reports/domains/scores.csv: {cache: false}
       - reports/domains/losses.csv: {cache: false}
       - reports/domains/test_losses.csv: {cache: false}
+      - reports/domains/specialist.csv: {cache: false}
+      - reports/domains/likeness.csv: {cache: false}
+      - reports/domains/stitching.csv: {cache: false}
       - reports/domains/claims.json: {cache: false}
       - reports/domains/runs.json: {cache: false}
       - reports/domains/plots: {cache: false}
@@ -329,8 +415,11 @@ stages:
       - reports/domains/scores.csv
       - reports/domains/losses.csv
       - reports/domains/test_losses.csv
+      - reports/domains/specialist.csv
+      - reports/domains/likeness.csv
       - reports/domains/claims.json
       - reports/domains/details
+      - src/domainlens/corpora
       - src/domainlens/similarity
       - src/domainlens/analysis
       - src/domainlens/reporting
@@ -339,6 +428,7 @@ stages:
       - src/domainlens/studies/domains/report
     outs:
       - reports/domains/figures
+      - reports/domains/figures.txt: {cache: false}
       - reports/domains/section.json
       - reports/domains/index.html
   # <<< domains
@@ -507,6 +597,7 @@ stages:
       - src/domainlens/studies/structure/report
     outs:
       - reports/structure/figures
+      - reports/structure/figures.txt: {cache: false}
       - reports/structure/section.json
       - reports/structure/index.html
   # <<< structure

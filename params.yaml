@@ -23,16 +23,10 @@ domains:
       science:
         label: Science
         match: [sci.crypt, sci.electronics, sci.med, sci.space]
-      politics:
-        label: Politics
-        match: [talk.politics.guns, talk.politics.mideast, talk.politics.misc]
-      religion:
-        label: Religion
-        match: [alt.atheism, soc.religion.christian, talk.religion.misc]
   split:
     train: 20000
-    validation: 100
-    test: 300
+    validation: 60
+    test: 120
     passage_words: 48
     overlap_words: 13
     placebo: false
@@ -42,40 +36,55 @@ domains:
     max_elsewhere: 10
   tokenizer:
     name: null
-    vocabulary: 2048
+    vocabulary: 1024
     whole_words: 60
     special_tokens: false
-  max_pieces: 160
+  max_pieces: 4096
   model:
+    architecture: modernbert
     layers: 2
     heads: 2
-    max_length: 16
+    max_length: 32
     dropout: 0.0
-    init_scale: 0.07
+    init_scale: 0.03
+    options:  # these let so small a model learn from its neighbours within seconds
+      layer_types: [sliding_attention, full_attention]
+      local_attention: 2
+      attention_bias: true
+      classifier_activation: linear
   capacities:
-    small: {width: 48, feed_forward: 96}
-    large: {width: 72, feed_forward: 144}
+    small: {width: 64, feed_forward: 64}
+    large: {width: 96, feed_forward: 96}
   data_sizes:  # training documents per domain
-    less: 550
-    more: 950
+    less: 400
+    more: 800
   seeds:
     s1: {init: 1, order: 101}
+  more_seeds:  # a verdict needs three seeds
+    capacities: [large]
+    data_sizes: [less]
+    seeds:
+      s2: {init: 2, order: 102}
+      s3: {init: 3, order: 103}
   training:
-    epochs: 10
-    patience: 3
-    checkpoints: [0, 1, 2, 4, 7, 10]
-    batch_size: 96
-    first_lengths: [4, 4, 4, 4, 8, 8]
-    mask_share: 0.35
-    learning_rate: 8.0e-3
-    warmup_share: 0.5
-    adam_beta2: 0.98
-    weight_decay: 0.1
+    steps: 850
+    epochs: 5  # with steps, these are equal shares of them
+    patience: 5
+    checkpoints: [0, 1, 2, 3, 5]
+    batch_size: 64
+    first_lengths: []
+    mask_share: 0.4
+    optimizer: muon
+    learning_rate: 0.016
+    warmup_share: 0.02
+    decay_share: 0.5
+    adam_beta2: 0.95
+    weight_decay: 0.03
     clip: 1.0
     precision: auto
   controls:  # the cells that get the controls which need more training
-    other_seed: {capacities: [small], data_sizes: [less]}
-    ceiling: {capacities: [small], data_sizes: [less]}
+    other_seed: {capacities: [large], data_sizes: [less]}
+    ceiling: {capacities: [large], data_sizes: [less]}
     size_matched: {capacities: [], data_sizes: []}
   reading:
     mask_share: 0.0
@@ -85,8 +94,9 @@ domains:
     dtype: float32
   scores:
     keep: 0.99
-    measures: [svcca, pwcca, cka, procrustes]
-    epoch_measures: [svcca, cka]
+    directions: 32
+    measures: [svcca, cka]
+    epoch_measures: [svcca]
 
 structure:
   path: data/tagged
@@ -96,7 +106,7 @@ structure:
     drop_below: 0
     unknown_below: 10
     longest_articles: 100
-    shared_test_tokens: 30000
+    shared_test_tokens: 20000
     seed: 0
   tagger: textblob
   tasks:
@@ -111,7 +121,9 @@ structure:
   seeds:
     s1: {init: 1, order: 101}
   language_model:
-    epochs: 8
+    epochs: 24
+    stop_after_cuts: 2
+    min_gain: 0.03
     batch_size: 40
     steps: 35
     learning_rate: 20.0
@@ -129,9 +141,10 @@ structure:
     precision: auto
   scores:
     keep: 0.99
-    measures: [svcca, pwcca, cka, procrustes]
+    directions: 32
+    measures: [svcca, cka]
     epoch_measures: [svcca]
   probes:
-    train_tokens: 16000
-    test_tokens: 10000
+    train_tokens: 12000
+    test_tokens: 8000
     epochs: 4

@@ -27,7 +27,8 @@ domains:
     whole_words: 0
     special_tokens: true
   max_pieces: 510
-  model:
+  model: !replace
+    architecture: bert
     layers: 12
     heads: 12
     max_length: 512
@@ -44,22 +45,25 @@ domains:
     d50: 5000
     d100: 10000
     d200: 20000
-  training:
+  more_seeds: !replace {capacities: [], data_sizes: [], seeds: {}}
+  training: !replace
     epochs: 500
     patience: 20
     checkpoints: [0, 1, 2, 5, 10, 20, 50, 100, 200, 500]
     batch_size: 128
     first_lengths: []
     mask_share: 0.15
-    learning_rate: 5e-05
+    learning_rate: 5.0e-5
     warmup_share: 0.0
     adam_beta2: 0.999
     weight_decay: 0.0
     clip: null
+    precision: auto
   controls:
     other_seed: {capacities: [c100], data_sizes: [d100]}
     ceiling: {capacities: [c100], data_sizes: [d100]}
-  activations:
-    dtype: float16
+    size_matched: {capacities: [c100], data_sizes: [d10]}
+  activations: {dtype: float16}
   scores:
-    epoch_measures: [svcca]
+    directions: 64
+    measures: [svcca, pwcca, cka, procrustes]

@@ -1,26 +1,16 @@
-# Preset `extended`: more capacities, layers and seeds, and every control, on 2 cores.
+# Preset `extended`: three seeds in every cell of both studies, three capacities and every control.
 
 domains:
-  split:
-    test: 200
-  max_pieces: 256
-  model:
-    layers: 4
   capacities:
-    small: {width: 48, feed_forward: 96}
-    medium: {width: 64, feed_forward: 128}
-    large: {width: 80, feed_forward: 160}
-  data_sizes:
-    less: 290
-    more: 520
+    medium: {width: 80, feed_forward: 80}
   seeds:
-    s1: {init: 1, order: 101}
     s2: {init: 2, order: 102}
-  training:
-    epochs: 12
-    checkpoints: [0, 1, 3, 7, 12]
-    first_lengths: [4, 4, 4, 4, 8, 8, 8]
+    s3: {init: 3, order: 103}
+  more_seeds: !replace {capacities: [], data_sizes: [], seeds: {}}
   controls:
-    size_matched: {capacities: [small], data_sizes: [less]}
-  scores:
-    epoch_measures: [svcca]
+    size_matched: {capacities: [large], data_sizes: [less]}
+
+structure:
+  seeds:
+    s2: {init: 2, order: 102}
+    s3: {init: 3, order: 103}

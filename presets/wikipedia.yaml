@@ -21,8 +21,13 @@ structure:
     width: 200
   language_model:
     epochs: 50
+    stop_after_cuts: null
+    min_gain: 0.0
   taggers:
     epochs: 40
+  scores:
+    directions: 100
+    measures: [svcca, pwcca, cka, procrustes]
   probes:
     train_tokens: 200000
     test_tokens: 50000

@@ -18,7 +18,7 @@ from domainlens.models.checkpoints.streams import Runs
 from domainlens.params import check_params
 from domainlens.training import loop
 from domainlens.training.language_modelling import MICRO_BATCH_VALUES, LanguageModelling
-from domainlens.training.muon import Muon
+from domainlens.training.muon import MOMENTUM, Muon
 from domainlens.training.streams import NextPrediction
 
 STUDIES = check_params(smoke()).studies
@@ -168,7 +168,7 @@ def test_muon_takes_the_steps_of_torchs():
     ours, theirs = ([start.clone() for start in starts] for _ in range(2))
     optimizers = (
         Muon(dict.fromkeys(ours, 1), 0.01, 0.1, torch.float32),
-        torch.optim.Muon(theirs, 0.01, 0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(theirs, 0.01, 0.1, MOMENTUM, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(5):
         for mine, other in zip(ours, theirs, strict=True):

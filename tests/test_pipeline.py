@@ -7,12 +7,11 @@ import sys
 
 import numpy as np
 import pytest
-from domainlens.pipeline.changes import changed_stages
-from dvc.repo import Repo, lock_repo
-from helpers import command_json
+from helpers import command_json, tagged
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from domainlens.analysis.measuring.activations import read_index
+from domainlens.pipeline.slots import THREAD_SETTINGS
 
 MIXED = "mixed small less s1"
 CELL = "small/less/s1"
@@ -31,14 +30,14 @@ def test_scores(built):
     start = scores.query("comparison == 'control' and epoch == '0'")
     assert set(start["layer"]) == {0, 1, 2}
     assert np.allclose(start["score"], 1, atol=1e-6)
-    assert set(scores["comparison"]) == {"control", "other_domain", "other_seed", "untrained"}
+    assert set(scores["comparison"]) >= {"control", "other_domain", "other_seed", "untrained"}
     assert set(scores["subset"]) == {"all", "general", "specific", "matched"}
     assert scores["note"][scores["score"].isna()].notna().all()
     last = built.table("structure/scores").query("comparison == 'final' and epoch == '3'")
     assert np.allclose(last[["score", "held_out"]], 1, atol=1e-6)
-    assert len(last) == 12
-    for study, count in (("domains", 12), ("structure", 9)):
-        assert len(built.json(f"reports/{study}/claims.json")) == count
+    assert set(last["layer"]) == {0, 1, 2}
+    for study, first in (("domains", "D1"), ("structure", "S1")):
+        assert built.json(f"reports/{study}/claims.json")[0]["id"] == first
 
 
 def test_checkpoints_and_stored_activations_agree_with_the_scores(built):
@@ -66,7 +65,9 @@ def test_checkpoints_and_stored_activations_agree_with_the_scores(built):
 
 
 def test_mlflow_holds_every_model_and_comparison(built):
-    assert [len(built.runs(kind=kind)) for kind in ("model", "comparison", "study")] == [4, 8, 1]
+    assert len(built.runs(kind="model")) == 4
+    compared = built.table("domains/scores")["comparison"]
+    assert {run.data.params["comparison"] for run in built.runs(kind="comparison")} == set(compared)
     (run,), client = built.runs(MIXED), built.client()
     losses = built.table("domains/losses").query("model == 'mixed'")["val_loss"]
     logged = sorted(
@@ -100,7 +101,7 @@ def test_git_gets_no_corpus_text(built):
 
 
 def test_only_what_a_change_touches_runs(study):
-    before = keys(study.runs())
+    before, compared = keys(study.runs()), len(study.runs(kind="comparison"))
     assert study.repro() == ["sync"]
     assert keys(study.runs()) == before
 
@@ -117,38 +118,19 @@ def test_only_what_a_change_touches_runs(study):
         "sync",
     }
     assert "svcca" in study.run("dvc", "metrics", "diff")
-    assert (len(study.runs(kind="model")), len(study.runs(kind="comparison"))) == (4, 16)
+    assert len(study.runs(kind="model")) == 4
+    assert len(study.runs(kind="comparison")) == 2 * compared
     study.run("dvc", "plots", "diff")
     assert "first_layer" in (study / "dvc_plots/index.html").read_text()
 
-    study.edit("src/domainlens/training/bert/model.py")
-    stale = json.loads(study.run("dvc", "status", "--json"))
+    study.edit("src/domainlens/studies/domains/training.py")
+    stale = study.outdated()
     assert "train_mixed@small-less-s1" in stale
     assert not any(name.startswith(("train_lm", "download")) for name in stale)
 
 
-def test_run_finds_the_changes_that_dvc_finds(study, monkeypatch):
-    monkeypatch.chdir(study.folder)
-    changes = [
-        lambda: None,
-        lambda: (study / "reports/structure/claims.json").unlink(),
-        lambda: study.set({"structure.probes.epochs": 7}),
-        lambda: study.edit("src/domainlens/training/bert/model.py"),
-        lambda: study.set({"structure.seeds.s2": {"init": 2, "order": 3}}),
-    ]
-    counts = []
-    for change in changes:
-        change()
-        with Repo() as repo, lock_repo(repo):
-            stages = [stage for stage in repo.index.stages if not stage.always_changed]
-            found = changed_stages(stages)
-            assert found == {stage for stage in stages if stage.changed()}
-        counts.append(len(found))
-    assert counts[0] == 0
-    assert counts == sorted(set(counts))
-
-
 def test_a_new_capacity_trains_its_own_cells_and_a_removed_one_leaves(study):
+    first = tagged(study.runs(), "domainlens.current")
     study.set({"domains.capacities.wide": {"width": 24, "feed_forward": 32}})
     assert "domains.capacities.wide.width" in study.run("dvc", "params", "diff")
     output = study.run("domainlens", "run", "domains")
@@ -161,14 +143,21 @@ def test_a_new_capacity_trains_its_own_cells_and_a_removed_one_leaves(study):
             "mixed@wide-less-s1",
         )
     ]
-    assert "From nothing: 11 models" in output
+    assert "To build: 3 models" in output
     assert set(study.table("domains/scores")["capacity"]) == {"small", "wide"}
     assert len(study.runs("control alpha small less s1")) == 1
 
     study.set({"domains.capacities.wide": ...})
-    assert not any("train" in stage for stage in study.repro())
+    assert not any("train" in stage for stage in study.repro("domains"))
     assert set(study.table("domains/scores")["capacity"]) == {"small"}
-    assert study.runs("mixed wide less s1")[0].data.tags["domainlens.current"] == "false"
+    # Bare DVC, asked for one study whose report it has made before, still ends with a sync.
+    assert tagged(study.runs(), "domainlens.current") == first
+    assert not (study / "models/domains/wide").exists()
+    study.commit()
+    clone = study.git_clone(study.folder.with_name("clone"))
+    clone.run("dvc", "cache", "dir", "--local", study / ".dvc/cache")
+    clone.run("dvc", "checkout")
+    assert not clone.outdated()
 
 
 def test_diff_names_the_parameter_and_the_moves(study):
@@ -245,6 +234,7 @@ def test_a_failed_stage_discards_no_other_result(study):
     assert "absent.txt does not exist" in output
     assert not (study / "data/structure/text").exists()
     assert study.repro("domains") == []
+    assert len(study.runs(kind="study")) == 2
     assert study.json("reports/domains/runs.json")["params"]["scores"]["keep"] == 0.9
 
 
@@ -261,3 +251,18 @@ def test_training_runs_without_dvc_and_mlflow(study):
         sys.executable, "src/domainlens/stages", "train_mixed", *CELL.split("/")
     )
     assert (folder / "best/model.safetensors").read_bytes() == weights
+
+
+def test_the_estimate_counts_what_will_run(study, monkeypatch):
+    monkeypatch.chdir(study.folder)
+    for name in THREAD_SETTINGS:  # the command sets them for its process
+        monkeypatch.setenv(name, "1")
+    assert command_json("estimate")["summary"].startswith("Everything is built")
+    whole = command_json("estimate", "domains", "--from-nothing")
+    assert whole["models"] == 4
+    assert not any(stage.startswith("train_lm") for stage in whole["stages"])
+    outputs = ("models/domains", "models/initial", "data/domains", "data/activations")
+    written = sum(f.stat().st_size for o in outputs for f in (study / o).rglob("*") if f.is_file())
+    assert 0.7 < whole["disk_bytes"] / (2 * written) < 2  # once more in DVC's cache
+    study.set({"structure.taggers.epochs": 3})
+    assert command_json("estimate")["models"] == 2

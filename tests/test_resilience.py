@@ -3,6 +3,7 @@
 import random
 import resource
 import shutil
+import signal
 import subprocess
 import time
 
@@ -81,6 +82,37 @@ def test_a_failed_write_leaves_no_output(study):
     assert not (study / "data/activations/small/less/s1").exists()
 
 
+def test_a_full_disk_is_one_line(study):
+    if subprocess.call(["unshare", "--mount", "true"]):
+        pytest.skip("needs mount namespaces")
+    # The safetensors library raises an error of its own for this.
+    fill = "mount -t tmpfs -o size=4k none data/domains/tokens && exec"
+    command = f"{fill} python src/domainlens/stages encode"
+    (line,) = study.run("unshare", "--mount", "sh", "-c", command, fails=True).splitlines()
+    assert line.startswith("error: the disk is full")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_run_takes_its_jobs_with_it(study, number):
+    study.set({"domains.training.epochs": 5000, "domains.training.patience": 5000})
+    log = study / ".domainlens/logs/train_mixed@small-less-s1.log"
+    log.unlink()
+    run = ("domainlens", "run", "--no-estimate")
+    process = study.start(*run, "train_mixed")
+    try:
+        while not (log.exists() and "%|" in log.read_text()):
+            assert process.poll() is None
+            time.sleep(0.1)
+        jobs = psutil.Process(process.pid).children(recursive=True)
+        assert "another run is active" in study.run(*run, fails=True)
+    finally:
+        process.send_signal(number)
+    process.communicate(timeout=60)
+    assert len(jobs) >= 3
+    assert not [job for job in psutil.wait_procs(jobs, 5)[1] if job.status() != "zombie"]
+    assert "train_mixed@small-less-s1" in study.outdated()  # DVC is not locked
+
+
 def test_four_jobs_start_together_on_a_new_database(study):
     (study / "mlflow.db").unlink()
     jobs = [("train_control", *TRAIN[3:], name) for name in ("alpha", "beta")]
@@ -107,18 +139,26 @@ def test_two_processes_give_the_loss_of_one(study, stage, folder, name):
     alone = study.copy(study.folder.with_name("alone"))
     alone.stage(*stage)
     study.set({"launcher.kind": "accelerate", "launcher.processes": 2})
+    # What `accelerate config` saved for another project must not give out the GPUs.
+    (study / "hub/accelerate").mkdir(parents=True)
+    (study / "hub/accelerate/default_config.yaml").write_text(
+        "compute_environment: LOCAL_MACHINE\ndistributed_type: MULTI_GPU\ngpu_ids: 6,7\n"
+    )
+    study.environment["HF_HOME"] = str(study / "hub")
     process = study.start(*TRAIN[:2], *stage, stdout=subprocess.DEVNULL)
-    listening, ranks = set(), set()
+    listening, ranks, gpus = set(), set(), set()
     while process.poll() is None:
         for child in psutil.Process(process.pid).children(recursive=True):
             try:
                 ranks.add(child.environ().get("RANK"))
+                gpus.add(child.environ().get("CUDA_VISIBLE_DEVICES"))
                 listening |= {c.laddr.ip for c in child.net_connections() if c.status == "LISTEN"}
             except psutil.Error:
                 continue
         time.sleep(0.1)
     assert not process.returncode
     assert ranks >= {"0", "1"}
+    assert "6,7" not in gpus
     assert listening <= {"127.0.0.1", "::1"}
     one, two = (
         [row["val_loss"] for row in s.json(f"{folder}/run.json")["history"]] for s in (alone, study)

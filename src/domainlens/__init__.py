@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from domainlens.analysis.study_tables import load
     from domainlens.analysis.two_models import compare_models
     from domainlens.similarity import (
         Moments,
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
         pwcca,
         svcca,
     )
+    from domainlens.tracking.study_tables import load
 
 __all__ = [
     "Moments",
@@ -33,7 +33,7 @@ __all__ = [
     "pwcca",
     "svcca",
 ]
-_OUTSIDE_SIMILARITY = {"compare_models": "analysis.two_models", "load": "analysis.study_tables"}
+_OUTSIDE_SIMILARITY = {"compare_models": "analysis.two_models", "load": "tracking.study_tables"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The `domainlens` command. Each subcommand imports what it needs, so that all start fast."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -37,6 +39,9 @@ for command in (
 
 
 def main() -> None:
+    # Importing torch or MLflow makes a million lasting objects, not worth searching for garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

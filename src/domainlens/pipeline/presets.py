@@ -1,4 +1,5 @@
-"""Presets. `quick` is a whole params.yaml, and each of the others says how it differs."""
+"""Presets. `quick` is a whole params.yaml, and each of the others says how it differs from that, or
+from the preset that it names as its `base`."""
 
 import io
 from pathlib import Path
@@ -47,8 +48,9 @@ def preset_text(name: str) -> str:
     if name == BASE:
         return own
     comment, _, overlay = own.partition("\n\n")
-    values = editable(files[BASE].read_text(encoding="utf-8").partition("\n\n")[2])
-    _lay_over(values, editable(overlay))
+    changes = editable(overlay)
+    values = editable(preset_text(changes.pop("base", BASE)).partition("\n\n")[2])
+    _lay_over(values, changes)
     return f"{comment}\n\n{as_text(values)}"
 
 

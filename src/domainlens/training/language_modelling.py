@@ -18,6 +18,7 @@ from domainlens.training.loop import Schedule, Worker, best_row
 from domainlens.training.optimizers import make_optimizers
 from domainlens.training.settings import PassageTraining
 from domainlens.training.state import Row
+from domainlens.training.updates import Optimizer
 
 # A micro-batch holds about this many activations: 3 GB in bf16, and 6 GB in float32.
 MICRO_BATCH_VALUES = 1.5e9
@@ -79,7 +80,7 @@ class LanguageModelling:
             for examples, hidden in zip(self._validation, self._hidden, strict=True)
         ]
 
-    def optimizers(self) -> list[torch.optim.Optimizer]:
+    def optimizers(self) -> list[Optimizer]:
         settings = self.settings
         return make_optimizers(
             self.model,

@@ -22,6 +22,7 @@ from domainlens.models.architectures.operations.allocator import keep_freed_memo
 from domainlens.models.architectures.saving import checkpoint_name
 from domainlens.training.optimizers import set_rate
 from domainlens.training.state import Position, Row, load_state, save_state
+from domainlens.training.updates import Optimizer
 
 # State is saved only at multiples of this step, where a recurrent task drops what it carries.
 SAVE_STEPS = 500
@@ -55,7 +56,7 @@ class Task(Protocol):
     @property
     def schedule(self) -> Schedule: ...
 
-    def optimizers(self) -> list[torch.optim.Optimizer]: ...
+    def optimizers(self) -> list[Optimizer]: ...
 
     def steps(self, epoch: int) -> int: ...
 
@@ -82,7 +83,10 @@ def train(
     """Train into `folder`, going on from the state there if there is one."""
     keep_freed_memory()
     schedule, leader = task.schedule, accelerator.is_main_process
-    model, optimizers = accelerator.prepare(task.model), task.optimizers()
+    # For one process `prepare` only moves the model, after half a second of imports.
+    alone = accelerator.num_processes == 1
+    model = task.model.to(accelerator.device) if alone else accelerator.prepare(task.model)
+    optimizers = task.optimizers()
     state = folder / "state.safetensors"
     at = load_state(state, task.model, optimizers) if state.exists() else Position()
     accelerator.wait_for_everyone()
@@ -96,7 +100,7 @@ def train(
 
     def measure(epoch: float) -> None:
         row = {"epoch": epoch, **_validate(task, accelerator)}
-        row["learning_rate"] = optimizers[0].param_groups[0]["lr"]
+        row["learning_rate"] = optimizers[0].rate
         at.history.append(row)
         if leader:
             if epoch in schedule.checkpoints:
@@ -137,7 +141,7 @@ def take_step(
     model: torch.nn.Module,
     micro_batches: Sequence[Any],
     targets: int,
-    optimizers: list[torch.optim.Optimizer],
+    optimizers: list[Optimizer],
     accelerator: Accelerator,
     clip: float | None,
 ) -> None:

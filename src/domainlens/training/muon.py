@@ -6,12 +6,13 @@ models and on processors without bf16.
 """
 
 from collections import defaultdict
-from typing import Any
 
 import torch
 from torch import Tensor
 
-MOMENTUM = 0.95
+from domainlens.training.updates import Optimizer
+
+MOMENTUM = 0.9
 # Jordan's quintic iteration, which brings every singular value near 1.
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 
@@ -33,34 +34,29 @@ def _wide(weight: Tensor, count: int) -> Tensor:
     return matrices.mT if matrices.shape[1] > matrices.shape[2] else matrices
 
 
-class Muon(torch.optim.Optimizer):
-    """`weights` gives the number of matrices in each. Queries and keys must be orthogonalised
+class Muon(Optimizer):
+    """`counts` gives the number of matrices in each weight. Queries and keys are orthogonalised
     apart from values: their gradients start far smaller, and a model stalls until they move."""
 
     def __init__(
-        self, weights: dict[Tensor, int], lr: float, weight_decay: float, dtype: torch.dtype
+        self, counts: dict[Tensor, int], rate: float, weight_decay: float, dtype: torch.dtype
     ) -> None:
-        super().__init__(list(weights), {"lr": lr, "weight_decay": weight_decay})
-        self.dtype, self.counts = dtype, weights
-        self.by_shape = defaultdict(list)
-        for weight, count in weights.items():
-            self.by_shape[_wide(weight, count).shape[1:]].append(weight)
+        super().__init__(counts, rate)
+        self.counts, self.weight_decay, self.dtype = counts, weight_decay, dtype
 
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for shape, alike in self.by_shape.items():
-            if not (weights := [weight for weight in alike if weight.grad is not None]):
-                continue
-            counts = [self.counts[weight] for weight in weights]
-            updates = weights[0].new_empty(sum(counts), *shape, dtype=self.dtype)
-            for weight, update in zip(weights, updates.split(counts), strict=True):
+    def update(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        by_shape, gradient = defaultdict(list), dict(zip(weights, gradients, strict=True))
+        for weight in weights:
+            by_shape[_wide(weight, self.counts[weight]).shape[1:]].append(weight)
+        for shape, alike in by_shape.items():
+            counts = [self.counts[weight] for weight in alike]
+            updates = alike[0].new_empty(sum(counts), *shape, dtype=self.dtype)
+            for weight, update in zip(alike, updates.split(counts), strict=True):
                 if not (state := self.state[weight]):
                     state["momentum"] = torch.zeros_like(weight)
-                momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-                update.copy_(_wide(weight.grad.lerp(momentum, MOMENTUM), len(update)))
-            rate = group["lr"] * 0.2 * shape[1] ** 0.5
-            updates = orthogonalised(updates).float()
-            for weight, update in zip(weights, updates.split(counts), strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                momentum = state["momentum"].lerp_(gradient[weight], 1 - MOMENTUM)
+                update.copy_(_wide(gradient[weight].lerp(momentum, MOMENTUM), len(update)))
+            rate, updates = self.rate * 0.2 * shape[1] ** 0.5, orthogonalised(updates).float()
+            for weight, update in zip(alike, updates.split(counts), strict=True):
+                weight.mul_(1 - self.rate * self.weight_decay)
                 _wide(weight, len(update)).sub_(update, alpha=rate)

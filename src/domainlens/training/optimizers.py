@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from torch.optim import SGD, AdamW, Optimizer
-
 from domainlens.training.muon import Muon
+from domainlens.training.updates import AdamW, Optimizer, Sgd
 
 
 def make_optimizers(
@@ -12,13 +11,13 @@ def make_optimizers(
 ) -> list[Optimizer]:
     """Muon takes the hidden matrices, and leaves embeddings and vectors to AdamW."""
     if name == "sgd":
-        return [SGD(model.parameters(), rate, fused=True)]
+        return [Sgd(model.parameters(), rate)]
     matrices = model.hidden_matrices() if name == "muon" else {}
     rest = [weight for weight in model.parameters() if weight not in matrices]
-    adam = AdamW(rest, rate, (0.9, beta2), weight_decay=weight_decay, fused=True)
+    adam = AdamW(rest, rate, beta2, weight_decay)
     return [adam, Muon(matrices, rate, weight_decay, model.compute)] if matrices else [adam]
 
 
 def set_rate(optimizers: list[Optimizer], rate: float) -> None:
     for optimizer in optimizers:
-        optimizer.param_groups[0]["lr"] = rate
+        optimizer.rate = rate

@@ -10,6 +10,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from domainlens.files import replacing
+from domainlens.training.updates import Optimizer
 
 Row = dict[str, float]
 
@@ -22,11 +23,12 @@ class Position:
 
 
 def save_state(
-    path: Path, model: torch.nn.Module, optimizers: list[torch.optim.Optimizer], position: Position
+    path: Path, model: torch.nn.Module, optimizers: list[Optimizer], position: Position
 ) -> None:
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
     for place, optimizer in enumerate(optimizers):
-        for number, state in optimizer.state_dict()["state"].items():
+        for number, weight in enumerate(optimizer.weights):
+            state = optimizer.state[weight]
             tensors |= {f"{place}.{number}/{name}": value for name, value in state.items()}
     with replacing(path) as temporary:
         # Copies, because an LSTM's weights on a GPU are views of one buffer.
@@ -34,9 +36,7 @@ def save_state(
         save_file(copies, temporary, {"position": json.dumps(asdict(position))})
 
 
-def load_state(
-    path: Path, model: torch.nn.Module, optimizers: list[torch.optim.Optimizer]
-) -> Position:
+def load_state(path: Path, model: torch.nn.Module, optimizers: list[Optimizer]) -> Position:
     groups: dict[str, dict[str, Any]] = {}
     with safe_open(path, "pt") as file:
         for key in file.keys():  # noqa: SIM118
@@ -44,10 +44,8 @@ def load_state(
             groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
         position = Position(**json.loads(file.metadata()["position"]))
     model.load_state_dict(groups.pop("model"))
-    states: list[dict[int, Any]] = [{} for _ in optimizers]
     for group, values in groups.items():
         place, number = map(int, group.split("."))
-        states[place][number] = values
-    for optimizer, state in zip(optimizers, states, strict=True):
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        weight = optimizers[place].weights[number]
+        optimizers[place].state[weight] = {n: v.to(weight.device) for n, v in values.items()}
     return position

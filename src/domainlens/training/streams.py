@@ -19,6 +19,7 @@ from domainlens.training.loop import SAVE_STEPS, Schedule, Worker
 from domainlens.training.optimizers import make_optimizers
 from domainlens.training.settings import StreamTraining
 from domainlens.training.state import Row
+from domainlens.training.updates import Optimizer
 
 READING_COLUMNS = 64
 
@@ -93,7 +94,7 @@ class NextPrediction:
         )
         self._baselines = baseline_losses(train, mine, model.classes)
 
-    def optimizers(self) -> list[torch.optim.Optimizer]:
+    def optimizers(self) -> list[Optimizer]:
         return make_optimizers(self.model, self.settings.optimizer, self.settings.learning_rate)
 
     def steps(self, epoch: int) -> int:

@@ -19,7 +19,7 @@ VERDICTS = {1: "supported", -1: "contradicted"}
 NOTES = {
     "undertrained": "Models that it needs have not learned what a table of bigram counts knows. "
     "Train them for longer.",
-    "too_few_seeds": f"It rests on fewer than {MIN_SEEDS} seeds, and another seed could reverse it. "
+    "too_few_seeds": f"It rests on fewer than {MIN_SEEDS} seeds, and another could reverse it. "
     "Add seeds.",
     "depends_on_measure": "It depends on the measure, or on how many directions are kept.",
     "within_noise": "It is not beyond noise and beyond its controls. More seeds would show smaller "
@@ -58,7 +58,8 @@ def falling_short(best: pd.DataFrame, loss: str, labels: list[str]) -> str:
     """A sentence on the models that have not learned, if there are any."""
     if (failed := best[~has_learned(best, loss)]).empty:
         return ""
-    return f"{len(failed)} of {len(best)} models fall short, such as {' '.join(failed.iloc[0][labels])}."
+    example = " ".join(failed.iloc[0][labels])
+    return f"{len(failed)} of {len(best)} models fall short, such as {example}."
 
 
 def judge_all(claims: Sequence[Claim[Scores]], evidence: Evidence[Scores]) -> list[dict[str, Any]]:
@@ -184,7 +185,8 @@ def _finding(part: dict[str, Any]) -> str:
     interval = (
         "" if part["low"] is None else f" (95% interval {part['low']:.3f} to {part['high']:.3f})"
     )
-    return f"{name[0].upper()}{name[1:]} is {part['effect']:.3f}{interval}; the claim needs it {part['needs']}."
+    measured = f"{name[0].upper()}{name[1:]} is {part['effect']:.3f}{interval}"
+    return f"{measured}; the claim needs it {part['needs']}."
 
 
 def _number(value: float) -> float | None:

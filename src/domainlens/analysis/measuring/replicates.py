@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from domainlens.similarity.arrays import BLOCKS, blocks_of
+from domainlens.similarity.blocks import block_means
 from domainlens.similarity.result import mean_interval
 
 BLOCK_COLUMNS = [f"block_{block}" for block in range(BLOCKS)]
@@ -19,11 +20,7 @@ def block_mean(values: Any, groups: Any) -> dict[str, float]:
     values, blocks = np.asarray(values, float), blocks_of(np.asarray(groups))
     if not len(values):
         return {"value": np.nan, "low": np.nan, "high": np.nan, **block_columns({})}
-    mean, present = values.mean(), np.unique(blocks).tolist()
-    # Weighted by size, so that the replicates average to the plain mean.
-    weight = len(present) / len(values)
-    replicates = {b: mean + (values[blocks == b] - mean).sum() * weight for b in present}
-    return summarised(replicates)
+    return summarised(block_means(values, blocks))
 
 
 def summarised(replicates: dict[int, float]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from domainlens.studies.domains.grid import model_folders
+from domainlens.studies.domains.placing import own_data
 from domainlens.studies.domains.preflight import preflight
 from domainlens.studies.domains.settings import DomainStudy
 from domainlens.studies.study import Stages, Study, Tracking
@@ -42,6 +43,7 @@ STUDY = Study(
         final_scores=_final_scores,
     ),
     model_folders=model_folders,
+    own_data=own_data,
     preflight=preflight,
     added_params=lambda study: {
         "more_seeds": study.more_seeds.model_dump(),

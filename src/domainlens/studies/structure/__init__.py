@@ -1,9 +1,11 @@
 """The structure study (Saphra and Lopez, 2018)."""
 
+from pathlib import Path
+
 from domainlens.studies.structure.grid import at_the_end, model_folders
 from domainlens.studies.structure.preflight import preflight
 from domainlens.studies.structure.settings import StructureStudy
-from domainlens.studies.study import Stages, Study, Tracking
+from domainlens.studies.study import OwnData, Stages, Study, Tracking
 
 STUDY = Study(
     StructureStudy,
@@ -22,6 +24,7 @@ STUDY = Study(
         final_scores=at_the_end,
     ),
     model_folders=model_folders,
+    own_data=lambda study: [OwnData(Path(study.path), param="path")],
     preflight=preflight,
     added_params=lambda study: {"scores.directions": max(1, study.model.width // 2)},
     estimate=f"{__name__}.estimate",

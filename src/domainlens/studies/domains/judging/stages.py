@@ -53,9 +53,8 @@ def domain_tables(stage: Stage) -> None:
     claims = judge_all(CLAIMS, evidence)
     publish_results(REPORTS, stage.declared["domains"], records, losses, claims, metrics)
     largest = (capacities[-1], data_sizes[-1])
-    _write_plots(
-        *(t[(t[CELL] == largest).all(axis=1)] for t in (svcca, losses)), study.model.layers
-    )
+    svcca, losses = (t[(t[CELL] == largest).all(axis=1)] for t in (svcca, losses))
+    _write_plots(svcca, losses, study.model.layers)
 
 
 def _write_plots(svcca: pd.DataFrame, losses: pd.DataFrame, last: int) -> None:

@@ -93,7 +93,7 @@ def gather_evidence(
     )
     note = falling_short(best, "val_loss", ["model", "seed"])
     if unconverged:
-        note += f" The language model of seed {min(unconverged)} stopped before its rate had been cut twice."
+        note += f" The rate of lm {min(unconverged)} was not cut twice, so it has not converged."
 
     def curves(seeds: set[str], tasks: set[str]) -> dict[str, Curves]:
         table, probed = (

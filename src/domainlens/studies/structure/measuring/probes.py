@@ -11,6 +11,7 @@ from torch.nn import functional
 from domainlens.corpora.encoded.stream import Stream
 from domainlens.models.checkpoints.streams import Runs
 from domainlens.training.streams import to_device
+from domainlens.training.updates import AdamW
 
 RUN_LENGTH = 40
 BATCH_ROWS = 256
@@ -49,12 +50,12 @@ def probe_hits(
             weights[3], torch.baddbmm(weights[2], x, weights[0]).relu(), weights[1]
         )
 
-    optimizer = torch.optim.Adam(weights, LEARNING_RATE, fused=True)
+    optimizer = AdamW(weights, LEARNING_RATE, beta2=0.999, weight_decay=0)
     batches = [
         b for _ in range(epochs) for b in torch.randperm(rows, generator=draw).split(BATCH_ROWS)
     ]
     for step, batch in enumerate(batches):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(batches))
+        optimizer.rate = LEARNING_RATE * (1 - step / len(batches))
         batch = batch.to(states.device)
         found = logits(states.index_select(1, batch)).flatten(0, 1)
         functional.cross_entropy(found, labels[batch].repeat(layers)).backward()
