@@ -211,6 +211,8 @@ def test_a_tokenizer_without_a_mask_gets_one_for_a_masked_model(tmp_path):
         ({"domains.model.architecture": "modernbert", "domains.model.heads": 16}, "this shape"),
         ({"domains.model.options": {"hiden_act": "relu"}}, "no setting of BertConfig"),
         ({"domains.tokenizer.name": "./absent/folder/"}, "could not load the tokenizer"),
+        ({"domains.capacities.small.width": 10**6}, "billion weights"),
+        ({"structure.model.width": 10**6}, "no device holds"),
         ({"structure.model.architecture": "bert"}, "sees the token"),
     ],
 )

@@ -206,7 +206,7 @@ def transformer(architecture, context=8):
 
 
 def test_a_transformer_on_a_stream_does_not_see_the_token_that_it_predicts(tmp_path):
-    changes = {"epochs": 4, "steps": 8, "optimizer": "muon", "learning_rate": 0.01}
+    changes = {"epochs": 4, "steps": 8, "transformer_rate": 0.01}
     settings, accuracy = STUDIES["structure"].language_model.model_copy(update=changes), []
     for shift in (0, 2):
         stream = Stream(IDS, np.roll(IDS, shift), np.zeros_like(IDS))

@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from domainlens.cli.options import (
     DomainColumn,
+    DomainPattern,
+    Header,
     Json,
     Keep,
     Per,
@@ -86,12 +88,15 @@ def models(
     domain_column: DomainColumn = None,
     per: Per = None,
     quoting: Quoting = True,
+    domain_pattern: DomainPattern = None,
+    header: Header = None,
     as_json: Json = False,
 ) -> None:
     """Compare any two Hugging Face encoders or decoders, layer by layer."""
     from domainlens.corpora.overview import read_texts
 
-    texts = read_texts(text, parse_columns(text_column, domain_column, per, quoting), documents)
+    columns = parse_columns(text_column, domain_column, per, quoting, domain_pattern, header)
+    texts = read_texts(text, columns, documents)
     from domainlens.analysis.two_models import compare_models
     from domainlens.models.architectures.operations.allocator import keep_freed_memory
 

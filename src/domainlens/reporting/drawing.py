@@ -90,7 +90,11 @@ def curve(
 
 
 def heat_map(
-    panel: Axes, values: pd.DataFrame, notes: Any = None, limits: tuple[float, float] = (0, 1)
+    panel: Axes,
+    values: pd.DataFrame,
+    notes: Any = None,
+    limits: tuple[float, float] = (0, 1),
+    digits: int = 2,
 ) -> Any:
     """Each cell shows its value and, below, its note."""
     grid = values.to_numpy(float)
@@ -103,9 +107,9 @@ def heat_map(
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
     for (row, column), value in np.ndenumerate(grid):
-        text = "\u2013" if np.isnan(value) else f"{value:.2f}"
-        if notes is not None and not np.isnan(notes[row, column]):
-            text += f"\n({notes[row, column]:.2f})"
+        text = "\u2013" if np.isnan(value) else f"{value:.{digits}f}"
+        if notes is not None and not pd.isna(note := notes[row, column]):
+            text += f"\n{note}" if isinstance(note, str) else f"\n({note:.2f})"
         dark = value < limits[0] + 0.6 * (limits[1] - limits[0])
         panel.text(column, row, text, ha="center", va="center", size=7, color="w" if dark else "k")
     return image

@@ -70,8 +70,8 @@ class StreamTraining(Section):
     epochs: PositiveInt
     batch_size: PositiveInt
     steps: PositiveInt  # of backpropagation through time: the length of a sequence
-    optimizer: Literal["sgd", "adamw", "muon"] = "sgd"
-    learning_rate: PositiveFloat
+    learning_rate: PositiveFloat  # of SGD, for an LSTM
+    transformer_rate: PositiveFloat = 0.005  # of Muon; under SGD a Transformer collapses
     cut: Annotated[float, Field(gt=1)]
     min_gain: NonNegativeFloat = 0.0  # an epoch that lowers the loss by less brings a cut
     stop_after_cuts: PositiveInt | None = None  # and one more epoch, if that is before `epochs`

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from domainlens.corpora.encoded.stream import Stream
 from domainlens.errors import InputError
+from domainlens.models.architectures.lstm import Lstm
 from domainlens.models.architectures.operations.devices import compute_dtype
 from domainlens.models.architectures.windowed import StreamNetwork
 from domainlens.training.counts import Bigram, unigram
@@ -87,6 +88,9 @@ class NextPrediction:
         epochs = range(settings.epochs + 1) if every_epoch else [0]
         checkpoints = [*epochs, *settings.within_first_epoch]
         self.schedule = Schedule(settings.epochs, checkpoints, seed, settings.clip)
+        recurrent = isinstance(model, Lstm)
+        self._optimizer = "sgd" if recurrent else "muon"
+        self._first_rate = settings.learning_rate if recurrent else settings.transformer_rate
         self._train = train.columns(settings.batch_size)
         self._validation = validation.columns(READING_COLUMNS)
         mine = Stream(
@@ -95,7 +99,7 @@ class NextPrediction:
         self._baselines = baseline_losses(train, mine, model.classes)
 
     def optimizers(self) -> list[Optimizer]:
-        return make_optimizers(self.model, self.settings.optimizer, self.settings.learning_rate)
+        return make_optimizers(self.model, self._optimizer, self._first_rate)
 
     def steps(self, epoch: int) -> int:
         return -(-len(self._train.ids) // self.settings.steps)
@@ -113,7 +117,7 @@ class NextPrediction:
             yield [(ids, labels)], int((self._train.labels[here] >= 0).sum())
 
     def learning_rate(self, epoch: int, progress: float, history: list[Row]) -> float:
-        return self.settings.learning_rate / self.settings.cut ** self._cuts(history)
+        return self._first_rate / self.settings.cut ** self._cuts(history)
 
     def stops_early(self, history: list[Row]) -> bool:
         cuts = self.settings.stop_after_cuts

@@ -11,6 +11,7 @@ from domainlens.analysis.judging.contrasts import UNITS
 ALPHA = 0.05
 # Differences below this are rounding, however steady they are.
 ROUNDING = 1e-9
+MANY = 1000  # degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,9 @@ def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
     by_domain, by_seed = cells.mean(axis=1).to_numpy(), cells.mean().to_numpy()
 
     def between(means: np.ndarray, floor: float = 0) -> list[tuple[float, float]]:
-        count = len(means)
-        return [(max(means.var(ddof=1), floor) / count, count - 1)] if count > 1 else []
+        if (count := len(means)) == 1:
+            return [(floor, MANY)] if floor else []
+        return [(max(means.var(ddof=1), floor) / count, count - 1)]
 
     # Documents lie within domains, so the spread of domains holds theirs, unless by luck.
     per_domain = blocks.groupby("domain").mean()
@@ -63,7 +65,8 @@ def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
     if not sources:
         return Estimate(value, np.nan, 1, len(by_seed))
     # Satterthwaite's degrees of freedom.
-    freedom = variance**2 / sum(v**2 / f for v, f in sources) if variance > ROUNDING**2 else 1
+    spread = sum(v**2 / f for v, f in sources)
+    freedom = min(variance**2 / spread, MANY) if spread else MANY
     return Estimate(value, float(np.sqrt(variance)), float(freedom), len(by_seed))
 
 

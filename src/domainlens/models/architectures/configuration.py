@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from domainlens.errors import InputError
-from domainlens.models.architectures.families import is_causal
+from domainlens.models.architectures.families import MAX_WEIGHTS, is_causal
 from domainlens.models.architectures.loading import from_stock
 from domainlens.models.architectures.network import Network
 from domainlens.models.architectures.operations.packing import pack
@@ -28,7 +28,6 @@ FEED_FORWARD_KEYS = (
 )
 # Families that number positions from after the padding id need this many more.
 RESERVED_POSITIONS = 2
-MAX_WEIGHTS = 20e9
 
 
 @dataclass(frozen=True)

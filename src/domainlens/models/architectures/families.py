@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from domainlens.errors import InputError
 
+# Training takes 16 bytes for each weight, and the largest single device has under 200 GB.
+MAX_WEIGHTS = 12e9
+
 
 @dataclass(frozen=True)
 class FastFamily:

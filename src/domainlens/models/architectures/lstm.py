@@ -48,11 +48,6 @@ class Lstm(nn.Module):
     def classes(self) -> int:
         return self.head.out_features
 
-    def hidden_matrices(self) -> dict[Tensor, int]:
-        return {
-            weight: 4 for weight in self.recurrent.parameters() if weight.ndim == 2
-        }  # the gates
-
     def states(self, ids: Tensor) -> list[Tensor]:
         """The embedding and each LSTM layer, one row per step and column."""
         states = [self.embedding(ids)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from domainlens.errors import InputError
-from domainlens.models.architectures.families import FAST, is_causal
+from domainlens.models.architectures.families import FAST, MAX_WEIGHTS, is_causal
 from domainlens.studies.domains.settings import DomainStudy
 
 
@@ -16,7 +16,15 @@ def preflight(study: DomainStudy) -> None:
         from domainlens.corpora.tokenizer import named_tokenizer
 
         pieces = named_tokenizer(name).get_vocab()
+    vocabulary = len(pieces) if name else study.tokenizer.vocabulary
     for key, capacity in study.capacities.items():
+        per_layer = 4 * capacity.width + 2 * capacity.feed_forward
+        weights = capacity.width * (vocabulary + model.layers * per_layer)
+        if weights > MAX_WEIGHTS:
+            raise InputError(
+                f"capacities.{key} would have {weights / 1e9:,.0f} billion weights, and each "
+                "device must hold the whole model; lower its width or feed_forward"
+            )
         rotary_fits = model.architecture == "bert" or capacity.width // model.heads % 8 == 0
         if start := capacity.pretrained:
             from domainlens.models.checkpoints.pretrained import check_tokenizer, pretrained_config

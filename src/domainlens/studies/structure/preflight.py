@@ -1,11 +1,13 @@
 """Language models that this study cannot use."""
 
 from domainlens.errors import InputError
-from domainlens.models.architectures.families import is_causal
+from domainlens.models.architectures.families import MAX_WEIGHTS, is_causal
 from domainlens.studies.structure.settings import StructureStudy
 
 
 def preflight(study: StructureStudy) -> None:
+    if 8 * study.model.layers * study.model.width**2 > MAX_WEIGHTS:
+        raise InputError(f"no device holds a model {study.model.width:,} wide; lower model.width")
     if (architecture := study.model.architecture) == "lstm":
         return
     if not is_causal(architecture):

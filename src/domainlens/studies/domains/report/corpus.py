@@ -15,7 +15,7 @@ def _details(name: str) -> pd.DataFrame:
     return read_table(REPORTS / f"details/{name}.csv")
 
 
-def corpus_blocks(labels: dict[str, str]) -> Iterator[Block]:
+def corpus_blocks(labels: dict[str, str], sizes: list[str]) -> Iterator[Block]:
     def named(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(domain=table["domain"].map(labels))
 
@@ -35,19 +35,21 @@ def corpus_blocks(labels: dict[str, str]) -> Iterator[Block]:
             "The choices that were made in reading, and all that was left out.",
             notes.rename(columns={"text": "note"}),
         )
-    words, lists = _details("words"), []
-    for (domain, subset), rows in (
-        words.groupby(["domain", "subset"], sort=False) if len(words) else ()
-    ):
-        top = (f"{row.word} ({row.frequency:,})" for row in rows[:LISTED_WORDS].itertuples())
-        median = int(rows["frequency"].median())
-        lists.append((labels[domain], subset, len(rows), median, ", ".join(top)))
+    seen, lists = _details("seen"), []
+    if len(seen):
+        counts = seen.pivot_table("by_control", ["domain", "subset", "word"], "data")[sizes].astype(
+            int
+        )
+        for (domain, subset), words in counts.groupby(["domain", "subset"]):
+            top = words[sizes[-1]].droplevel([0, 1]).nlargest(LISTED_WORDS)
+            listed = ", ".join(f"{word} ({count:,})" for word, count in top.items())
+            lists.append((labels[domain], subset, len(words), *words.median().astype(int), listed))
+    medians = [f"median count, {size}" for size in sizes]
     yield table_block(
         "Word lists",
-        "With their frequencies in the domain's training text. details/words.csv has them all.",
-        pd.DataFrame(
-            lists, columns=["domain", "class", "words", "median frequency", "most frequent"]
-        ),
+        "Counts are how often the domain's control saw a word in its training documents; those "
+        "beside the words are at the most data. details/seen.csv has them all.",
+        pd.DataFrame(lists, columns=["domain", "class", "words", *medians, "most often seen"]),
     )
     samples = named(_details("samples"))
     yield table_block("Sample documents", "The start of two per domain.", samples, folded=True)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from domainlens.analysis.judging.verdicts import LEARNED_SHARE
 from domainlens.analysis.measuring.measures import MEASURES
 from domainlens.reporting.drawing import (
     GREY,
@@ -151,41 +152,22 @@ def pca(points: pd.DataFrame, areas: pd.DataFrame, capacities: list[str]) -> Fig
 
 
 def losses(table: pd.DataFrame, capacities: list[str], sizes: list[str]) -> Figure:
+    """One line for each model and seed."""
     places = list(product(capacities, sizes))
     columns = len(places) if len(places) <= 4 else len(sizes)
-    figure, axes = panels(
-        [", ".join(place) for place in places], "Epoch", "Loss at [MASK]", columns
-    )
+    titles = [", ".join(place) for place in places]
+    figure, axes = panels(titles, "Epoch", "Share of the gap closed", columns)
+    gap = table["unigram_loss"] - table["count_loss"]
+    table = table.assign(closed=(table["unigram_loss"] - table["masked_loss"]) / gap)
     for panel, (capacity, data) in zip(axes, places, strict=True):
-        rows = where(table, capacity=capacity, data=data)
-        for _, one in rows[rows["model"].str.startswith("control_")].groupby("model"):
-            curve(
-                panel,
-                one,
-                "epoch",
-                "masked_loss",
-                label="controls",
-                lw=0.7,
-                color=style(1)["color"],
+        rows = where(table[table["epoch"] > 0], capacity=capacity, data=data)
+        for (model, _), one in rows.groupby(["model", "seed"]):
+            mixed = model in ("mixed", "other_seed")
+            label, colour = (
+                "on all domains" if mixed else "on one domain",
+                style(int(not mixed))["color"],
             )
-        mixed = where(rows, model="mixed")
-        curve(panel, mixed, "epoch", "masked_loss", label="mixed", **style(0))
-        curve(panel, mixed, "epoch", "unigram_loss", color=GREY, ls="--", label="frequencies alone")
-    return figure
-
-
-def transfer(table: pd.DataFrame, labels: Labels) -> Figure:
-    names = {"mixed": "mixed"} | {
-        f"control_{key}": f"{name} control" for key, name in labels.items()
-    }
-    grid = table.pivot_table("test_loss", "model", "domain").loc[list(names), list(labels)]
-    size = (2.2 + 0.5 * len(labels), 1 + 0.32 * len(names))
-    figure, (panel,) = panels([""], "Test text", "Model", size=size)
-    image = heat_map(
-        panel,
-        grid.rename(index=names, columns=labels),
-        None,
-        (grid.min(axis=None), grid.max(axis=None)),
-    )
-    figure.colorbar(image, ax=panel, label="Test loss")
+            curve(panel, one, "epoch", "closed", label=label, lw=0.8, color=colour)
+        panel.axhline(1, color=GREY, ls="--", lw=1, label="bigram counts")
+        panel.axhline(LEARNED_SHARE, color=GREY, ls=":", lw=1, label="enough for a verdict")
     return figure

@@ -6,8 +6,12 @@ from matplotlib.figure import Figure
 
 from domainlens.reporting.drawing import GREY, curve, layer_style, panels, short, style, where
 
-WIDE = (3.6, 2.8)
-VIEWS = ["In-sample, as in the paper", "Held out by article"]
+WIDE = (3.3, 2.8)
+VIEWS = {
+    "In-sample, as in the paper": ("svcca", "score"),
+    "Held out by article": ("svcca", "held_out"),
+    "Held out, fixed directions": ("svcca_fixed", "held_out"),
+}
 
 Labels = dict[str, str]
 
@@ -21,30 +25,42 @@ def losses(table: pd.DataFrame) -> Figure:
         curve(panel, where(table, model=model), "epoch", "val_loss", label=label, **style(number))
     own = where(table, model="lm")
     curve(panel, own, "epoch", "unigram_loss", color=GREY, ls="--", label="unigram model")
+    curve(panel, own, "epoch", "count_loss", color=GREY, ls="-.", label="bigram counts")
     first = where(own, seed=own["seed"].iloc[0])
     for epoch in first["epoch"][first["learning_rate"].diff(-1) > 0]:
         panel.axvline(epoch, color=style(0)["color"], ls=":", lw=1, label="learning rate cut")
     return figure
 
 
-def _both_views(axes: list[Axes], rows: pd.DataFrame, peak: bool = False, **look: object) -> None:
+def _in_each_view(axes: list[Axes], rows: pd.DataFrame, peak: bool = False, **look: object) -> None:
     solid = "linestyle" not in look
-    for panel, value in zip(axes, ("score", "held_out"), strict=True):
-        means = curve(panel, rows, "epoch", value, solid and value == "held_out", **look)
+    for panel, (measure, value) in zip(axes, VIEWS.values(), strict=True):
+        means = curve(
+            panel,
+            where(rows, measure=measure),
+            "epoch",
+            value,
+            solid and value == "held_out",
+            **look,
+        )
         if peak and means.notna().any():
             panel.plot(means.idxmax(), means.max(), "o", ms=8, mfc="none", color=look["color"])
 
 
 def _views(svcca: pd.DataFrame, layers: list[int], names: list[str]) -> tuple[Figure, list[Axes]]:
-    """Two panels, with the untrained baseline and chance."""
-    figure, axes = panels(VIEWS, "Epoch", "SVCCA", size=WIDE)
+    """A panel for each view, with the untrained baseline and chance."""
+    figure, axes = panels(list(VIEWS), "Epoch", "SVCCA", size=WIDE)
     for layer in layers:
         colour = layer_style(layer, len(names) - 1)["color"] if len(layers) > 1 else GREY
         label = f"untrained, {names[layer]}" if len(layers) > 1 else "untrained tagger"
         untrained = where(svcca, comparison="untrained", layer=layer)
-        _both_views(axes, untrained, color=colour, linestyle="--", lw=1, label=label)
+        _in_each_view(axes, untrained, color=colour, linestyle="--", lw=1, label=label)
     axes[0].plot(
-        untrained.groupby("epoch")["chance"].mean(), color="k", ls="-.", lw=0.6, label="chance"
+        where(untrained, measure="svcca").groupby("epoch")["chance"].mean(),
+        color="k",
+        ls="-.",
+        lw=0.6,
+        label="chance",
     )
     return figure, axes
 
@@ -54,9 +70,9 @@ def by_layer(svcca: pd.DataFrame, comparison: str, names: list[str]) -> Figure:
     groups = where(svcca, comparison=comparison).groupby(["layer", "layer_b"])
     for number, ((a, b), rows) in enumerate(groups):
         if a == b:
-            _both_views(axes, rows, label=names[a], **layer_style(a, len(names) - 1))
+            _in_each_view(axes, rows, label=names[a], **layer_style(a, len(names) - 1))
         else:
-            _both_views(axes, rows, label=f"{names[a]} and {names[b]}", **style(number))
+            _in_each_view(axes, rows, label=f"{names[a]} and {names[b]}", **style(number))
     return figure
 
 
@@ -65,8 +81,8 @@ def by_task(svcca: pd.DataFrame, layer: int, labels: Labels, names: list[str]) -
     for number, task in enumerate(labels):
         rows, look = where(svcca, layer=layer, task=task), style(number)
         real = where(rows, comparison="tagger")
-        _both_views(axes, real, layer == len(names) - 1, label=short(labels[task]), **look)
-        _both_views(axes, where(rows, comparison="shuffled"), color=look["color"], linestyle=":")
+        _in_each_view(axes, real, layer == len(names) - 1, label=short(labels[task]), **look)
+        _in_each_view(axes, where(rows, comparison="shuffled"), color=look["color"], linestyle=":")
     axes[0].plot([], [], color="k", ls=":", label="shuffled labels")
     return figure
 

@@ -14,12 +14,13 @@ from domainlens.studies.structure.settings import StructureStudy
 BASELINE = (
     " Dashed: the language model against an untrained tagger, which is what reading the same words "
     "gives. A spike that it shares marks a checkpoint whose variance lies in very few directions. "
-    "Bands are 95% intervals over articles."
+    "Bands are 95% intervals over articles alone. A verdict needs the last two panels to agree."
 )
 BY_LAYER = {
     "final": (
         "Each epoch against the final model",
-        "Every curve must end at 1. The layer that gets there first converges first (S1).",
+        "The final model is the best checkpoint, so every curve must end at 1. "
+        " The layer that gets there first converges first (S1).",
     ),
     "other_seed": (
         "Each epoch against a finished model of another seed",
@@ -30,7 +31,8 @@ BY_LAYER = {
 BY_TASK = (
     "S4 says that these decline.",
     "S5 says that these dip, then rise.",
-    "Rings mark the peaks. S6 and S7 order the tasks by height and by when they settle.",
+    "Rings mark the peaks. S6 and S7 order the tasks by height and by when they settle, "
+    "and S10 says that POS declines after its peak.",
 )
 
 
@@ -38,10 +40,15 @@ def _read(name: str) -> pd.DataFrame:
     return read_table(REPORTS / f"{name}.csv")
 
 
+def _in_every_seed(table: pd.DataFrame) -> pd.DataFrame:
+    """Seeds stop at different epochs, and a mean over fewer of them would jump."""
+    return table[table["epoch"] <= table.groupby("seed")["epoch"].max().min()]
+
+
 def structure_section(study: StructureStudy) -> Section:
     names = layer_names(study)
     labels = {key: task.label for key, task in study.tasks.items()}
-    svcca, tests = where(_read("scores"), measure="svcca"), _read("test_losses")
+    svcca, tests = _in_every_seed(_read("scores")), _read("test_losses")
     real, shuffled = (
         tests[tests["model"] == f"{kind}_" + tests["task"]].groupby("task").mean(numeric_only=True)
         for kind in ("tagger", "shuffled")
@@ -73,13 +80,15 @@ def structure_section(study: StructureStudy) -> Section:
                 REPORTS / f"figures/taggers_layer_{layer}",
                 figures.by_task(svcca, layer, labels, names),
                 f"Against each tag predictor: {names[layer]}",
-                f"{caption} Dotted: the twin trained on random labels (S8).{BASELINE}",
+                f"{caption} Dotted: the twin trained on random labels (S8, S11).{BASELINE}",
             )
         )
     blocks.append(
         drawn(
             REPORTS / "figures/probes",
-            figures.probes(_read("details/probes"), real["most_frequent"], labels, names),
+            figures.probes(
+                _in_every_seed(_read("details/probes")), real["most_frequent"], labels, names
+            ),
             "Probes",
             "A classifier trained anew on each checkpoint's layers to predict the next tag. "
             "Epoch 0 is the untrained model. S9 says that the curves are flat from epoch 1 on.",
@@ -102,10 +111,11 @@ def structure_section(study: StructureStudy) -> Section:
     )
     text, lm = _read("details/text").iloc[0], where(tests, model="lm").mean(numeric_only=True)
     summary = (
-        f"A {study.model.layers}-layer `{study.model.architecture}` language model, "
+        f"A {study.model.layers}-layer {study.model.architecture} language model, "
         f"{study.model.width} wide, trains on {text['train']:,} "
         f"tokens of {text['vocabulary']:,} types from {text['articles']:,} articles. Its test "
-        f"loss is {lm['test_loss']:.2f}, against {lm['unigram_loss']:.2f} for a unigram model. "
+        f"loss is {lm['test_loss']:.2f}, against {lm['unigram_loss']:.2f} for token frequencies "
+        f"and {lm['count_loss']:.2f} for bigram counts. "
         "After each epoch it is compared with 1-layer tag predictors on "
         f"{text['shared']:,} held-out tokens."
     )
