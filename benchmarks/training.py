@@ -1,18 +1,17 @@
-"""Real tokens a second at the domain paper's sizes, beside the stock BertForMaskedLM.
+"""Real tokens a second of each fast family, beside its stock class, at the domain paper's sizes.
 
-python benchmarks/training.py [--text PATH] [--widths 72 384 768] [--steps N] [--json]
+python benchmarks/training.py [--text PATH] [--families ...] [--widths ...] [--dropout P] [--json]
 
-recipe: float32 and padded random batches, as the authors trained. tuned_stock: bf16, fused AdamW
-and batches grouped by length; compiled too on a GPU. tuned_kept_memory: that, with our setting of
-the C allocator. Each set-up runs in a process of its own; bf16 only where the hardware has it.
+tuned_stock has bf16 where the hardware does, fused AdamW, batches grouped by length, our setting of
+the C allocator, the faster of its two kinds of attention, no cache, and ModernBERT's sparse
+prediction. On a GPU it is compiled too. Ours takes random batches, as a study does. The two take
+their steps in turn, so that a change in the machine's pace reaches both.
 """
 
 import argparse
-import multiprocessing
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,6 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from measuring import Ratios, best_seconds
-from transformers import BertForMaskedLM
 
 from domainlens.corpora.encoded.tokens import Tokens
 from domainlens.corpora.encoding import encode
@@ -28,38 +26,46 @@ from domainlens.corpora.overview import read_texts
 from domainlens.corpora.readers.corpus import read_corpus
 from domainlens.corpora.settings import Columns
 from domainlens.corpora.tokenizer import fetch_tokenizer, load_tokenizer
-from domainlens.models.architectures.configuration import from_stock, stock_config
+from domainlens.models.architectures.configuration import Vocabulary, stock_config
 from domainlens.models.architectures.examples import Examples
+from domainlens.models.architectures.families import FAST, is_causal
+from domainlens.models.architectures.loading import from_stock
 from domainlens.models.architectures.operations.allocator import keep_freed_memory
 from domainlens.models.architectures.operations.devices import best_device, compute_dtype
 from domainlens.models.architectures.settings import Capacity
+from domainlens.models.architectures.stock import language_model_class
 from domainlens.params import load_params
 from domainlens.studies.domains.untrained import BERT_BASE, TOKENIZER
 from domainlens.training.loop import take_step
+from domainlens.training.optimizers import make_optimizers
 
 GPU = torch.cuda.is_available()
-BATCH = 128 if GPU else 16
+DTYPE = compute_dtype("auto", best_device())
 # As in the length-grouped sampler of transformers.
 GROUPED_BATCHES = 50
-# Per domain in the paper's grid, over its four data sizes; a mixed model reads each text again.
-GRID_DOCUMENTS, GRID_DOMAINS = 36_000, 5
-GRID_WIDTHS = (72, 192, 384, 576, 768)
+# The paper's 3,072 outputs of the first feed-forward matrix. Half of ModernBERT's are its gate.
+FEED_FORWARD = {"modernbert": 1536}
+MASK_SHARE = 0.15
+
+Step = Callable[[Any], None]
 
 
 def read_tokens(path: Path | None) -> Tokens:
     if path:
         texts = [text for listed in read_texts(path, Columns(), 2000).values() for text in listed]
     else:
-        corpus = load_params(Path(__file__).parents[1] / "presets/quick.yaml").domains.corpus
-        texts = [t for d in read_corpus(corpus)["train"].domains.values() for t in d.texts()]
+        default = load_params(Path(__file__).parents[1] / "presets/quick.yaml").studies["domains"]
+        texts = [
+            t for d in read_corpus(default.corpus)["train"].domains.values() for t in d.texts()
+        ]
     with tempfile.TemporaryDirectory() as folder:
         fetch_tokenizer(TOKENIZER, True, Path(folder))
         return encode([[text] for text in texts], *load_tokenizer(Path(folder)), 510, False)[0]
 
 
-def choose_batches(lengths: Any, steps: int, grouped: bool) -> list[Any]:
+def choose_batches(lengths: Any, steps: int, size: int, grouped: bool) -> list[Any]:
     """The largest batch, to warm up on, then `steps` that stand for equal shares of the tokens."""
-    pool = np.random.default_rng(0).choice(len(lengths), (GROUPED_BATCHES, BATCH))
+    pool = np.random.default_rng(0).choice(len(lengths), (GROUPED_BATCHES, size))
     if not grouped:
         largest = pool[lengths[pool].sum(1).argmax()]
         return [largest, *(pool[step % len(pool)] for step in range(1, steps + 1))]
@@ -69,36 +75,47 @@ def choose_batches(lengths: Any, steps: int, grouped: bool) -> list[Any]:
     return [pool[-1], *pool[np.searchsorted(shares, (np.arange(steps) + 0.5) / steps)]]
 
 
-def our_step(stock: Any, examples: Examples, dtype: torch.dtype) -> Callable[[Any], None]:
+def wait() -> None:
+    if GPU:
+        torch.cuda.synchronize()
+
+
+def product_rate(dtype: torch.dtype) -> float:
+    """The floating-point operations a second of one large matrix product: the practical peak."""
+    size = 8192 if GPU else 2048
+    matrix = torch.randn(size, size, dtype=dtype, device=best_device())
+    return 2 * size**3 / best_seconds(lambda: (matrix @ matrix)[0, 0].item())
+
+
+def our_step(stock: Any, examples: Examples) -> Step:
     model, accelerator = from_stock(stock).to(best_device()), Accelerator()
-    model.compute = dtype
-    optimizer = torch.optim.AdamW(model.parameters(), 5e-5, weight_decay=0, fused=True)
+    model.compute = DTYPE
+    optimizers = make_optimizers(model, "adamw", 5e-5)
 
     def step(sequences: Any) -> None:
         batch, _ = examples.batch(sequences, best_device())
-        take_step(model, batch, len(batch.targets), optimizer, accelerator, None)
+        take_step(model, [batch], len(batch.targets), optimizers, accelerator, None)
 
     return step
 
 
-def stock_step(
-    stock: Any, examples: Examples, dtype: torch.dtype, tuned: bool
-) -> Callable[[Any], None]:
+def stock_step(stock: Any, examples: Examples, causal: bool) -> Step:
     stock.to(best_device()).train()
-    optimizer = torch.optim.AdamW(stock.parameters(), 5e-5, weight_decay=0, fused=tuned or None)
-    model = torch.compile(stock, dynamic=True) if tuned and GPU else stock
+    optimizer = torch.optim.AdamW(stock.parameters(), 5e-5, weight_decay=0, fused=True)
+    model = torch.compile(stock, dynamic=True) if GPU else stock
+    targets = examples.ids if causal else examples.labels
 
     def step(sequences: Any) -> None:
         lengths = examples.lengths[sequences]
         real = np.arange(lengths.max()) < lengths[:, None]
         rows = np.where(real, examples.starts[sequences][:, None] + np.arange(lengths.max()), 0)
-        labels = np.where(real & (examples.labels[rows] >= 0), examples.labels[rows], -100)
         inputs = {
             "input_ids": examples.ids[rows] * real,
-            "attention_mask": real * 1,
-            "labels": labels,
+            "labels": np.where(real & (targets[rows] >= 0), targets[rows], -100),
         }
-        with torch.autocast(best_device().type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        if not causal:  # no causal position reaches the padding, and without a mask it is faster
+            inputs["attention_mask"] = real * 1
+        with torch.autocast(best_device().type, torch.bfloat16, enabled=torch.bfloat16 == DTYPE):
             loss = model(
                 **{k: torch.from_numpy(v).to(best_device()) for k, v in inputs.items()}
             ).loss
@@ -109,84 +126,80 @@ def stock_step(
     return step
 
 
-def wait() -> None:
-    if GPU:
-        torch.cuda.synchronize()
+def token_seconds(step: Step, examples: Examples, batch: Any) -> float:
+    wait()
+    start = time.perf_counter()
+    step(batch)
+    wait()
+    return float((time.perf_counter() - start) / examples.lengths[batch].sum())
 
 
-def token_rate(setup: str, dtype: torch.dtype, width: int, tokens: Tokens, steps: int) -> float:
-    examples = Examples.held_out(tokens, BERT_BASE.max_length, 0.15)
-    capacity = Capacity(width=width, feed_forward=3072)
-    stock = BertForMaskedLM(stock_config(BERT_BASE, capacity, int(tokens.ordinary.max()) + 1))
-    tuned = setup.startswith("tuned")
-    if setup in ("ours", "tuned_kept_memory"):
-        keep_freed_memory()
-    step = (
-        our_step(stock, examples, dtype)
-        if setup == "ours"
-        else stock_step(stock, examples, dtype, tuned)
+def token_operations(model: Any, examples: Examples) -> float:
+    """In the matrix products that the stock layers need for one token, forward and backward."""
+    config, lengths = model.config, examples.lengths
+    layers = sum(w.numel() for name, w in model.named_parameters() if ".layer" in name)
+    scores = 2 * config.hidden_size * (lengths**2).sum() / lengths.sum()
+    head = (examples.labels >= 0).mean() * config.hidden_size * config.vocab_size
+    return float(6 * (layers + config.num_hidden_layers * scores + head))
+
+
+def compare(family: str, width: int, tokens: Tokens, arguments: Any, ratios: Ratios) -> None:
+    causal, dropout = is_causal(family), arguments.dropout
+    examples = Examples.for_loss(tokens, BERT_BASE.max_length, MASK_SHARE, causal)
+    options = {"modernbert": {"sparse_prediction": True}, "gpt_neox": {"use_cache": False}}
+    shape = BERT_BASE.model_copy(
+        update={"architecture": family, "dropout": dropout, "options": options.get(family, {})}
     )
-    first, *batches = choose_batches(examples.lengths, steps, tuned)
-    for batch in [first, *batches] if GPU else [first[: 2 if setup == "recipe" else None]]:
-        step(batch)  # on a GPU, every shape is compiled before the clock starts
-    costs = []
-    for batch in batches:
-        wait()
-        start = time.perf_counter()
-        step(batch)
-        wait()
-        costs.append((time.perf_counter() - start) / examples.lengths[batch].sum())
-    return float(1 / np.mean(costs))
+    capacity = Capacity(width=width, feed_forward=FEED_FORWARD.get(family, 3072))
+    config = stock_config(shape, capacity, Vocabulary(int(tokens.ordinary.max()) + 1))
+    stock = language_model_class(causal).from_config(config)
+    steps = our_step(stock, examples), stock_step(stock, examples, causal)
+    batches = [
+        choose_batches(examples.lengths, arguments.steps, arguments.batch, grouped)
+        for grouped in (False, True)
+    ]
+    for step, (largest, *timed) in zip(steps, batches, strict=True):
+        for batch in [largest, *timed] if GPU else [largest]:
+            step(batch)  # on a GPU, every shape is compiled before the clock starts
 
+    def with_attention(kind: str) -> float:
+        stock.set_attn_implementation(kind)
+        return token_seconds(steps[1], examples, batches[1][len(batches[1]) // 2])
 
-def product_rate(dtype: torch.dtype) -> float:
-    """The floating-point operations a second of one large matrix product: the practical peak."""
-    size = 8192 if GPU else 2048
-    matrix = torch.randn(size, size, dtype=dtype, device=best_device())
-    return 2 * size**3 / best_seconds(lambda: (matrix @ matrix)[0, 0].item())
-
-
-def token_operations(width: int, tokens: Tokens) -> float:
-    """What our path needs for one token, forward and backward."""
-    lengths = tokens.lengths + 2
-    attention = 4 * width**2 + 2 * width * (lengths**2).sum() / lengths.sum()
-    head = width**2 + width * len(tokens.ordinary)
-    return float(6 * (12 * attention + (11 + 0.15) * 2 * width * 3072 + 0.15 * head))
-
-
-def apart(work: Callable[..., float], *arguments: Any) -> float:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(work, *arguments).result()
+    stock.set_attn_implementation(attention := min(("sdpa", "eager"), key=with_attention))
+    costs = [
+        [token_seconds(step, examples, batch) for step, batch in zip(steps, pair, strict=True)]
+        for pair in list(zip(*batches, strict=True))[1:]
+    ]
+    ours, theirs = 1 / np.mean(costs, 0)
+    case = f"{family} width {width} dropout {dropout:g}"
+    ratios.add(
+        case,
+        "tuned_stock",
+        ours / theirs,
+        ours_per_s=ours,
+        baseline_per_s=theirs,
+        attention=attention,
+    )
+    ratios.add(case, "matrix_product", ours * token_operations(stock, examples) / arguments.peak)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--text", type=Path, help="any corpus; 20 Newsgroups by default")
-    parser.add_argument("--widths", type=int, nargs="+", default=[72, 384, 768])
-    parser.add_argument("--steps", type=int, default=20 if GPU else 3)
+    parser.add_argument("--families", nargs="+", default=list(FAST))
+    parser.add_argument("--widths", type=int, nargs="+", default=[96, 384, 768])
+    parser.add_argument("--dropout", type=float, default=BERT_BASE.dropout)
+    parser.add_argument("--steps", type=int, default=20 if GPU else 10)
+    parser.add_argument("--batch", type=int, default=128 if GPU else 8)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    tokens, ratios, rates = read_tokens(arguments.text), Ratios(arguments.json), {}
-    native = compute_dtype("auto", best_device())
-    for width in sorted(arguments.widths):
-        job = (width, tokens, arguments.steps)
-        recipe = apart(token_rate, "recipe", torch.float32, *job)
-        for dtype in dict.fromkeys((torch.float32, native)):
-            case = f"width {width} {'bf16' if dtype == torch.bfloat16 else 'float32'}"
-            ours = rates[width] = apart(token_rate, "ours", dtype, *job)
-            others = {
-                "recipe": recipe,
-                "tuned_stock": apart(token_rate, "tuned_stock", dtype, *job),
-            }
-            if dtype == native and not GPU:
-                others["tuned_kept_memory"] = apart(token_rate, "tuned_kept_memory", dtype, *job)
-            others["matrix_product"] = apart(product_rate, dtype) / token_operations(width, tokens)
-            for baseline, rate in others.items():
-                ratios.add(case, baseline, ours / rate, ours_per_s=ours, baseline_per_s=rate)
-    if len(rates) > 1:
-        seconds = np.interp(GRID_WIDTHS, list(rates), 1 / np.array(list(rates.values()))).sum()
-        hours = 2 * GRID_DOCUMENTS * GRID_DOMAINS * (tokens.lengths.mean() + 2) * seconds / 3600
-        ratios.add("paper's grid, one epoch", "one_hour", 1 / hours, hours=float(hours))
+    keep_freed_memory()
+    tokens, ratios = read_tokens(arguments.text), Ratios(arguments.json)
+    arguments.peak = product_rate(DTYPE)
+    for family in arguments.families:
+        for width in arguments.widths:
+            compare(family, width, tokens, arguments, ratios)
     ratios.finish()
 
 

@@ -2,20 +2,43 @@ import pytest
 from helpers import ROOT, command, smoke
 
 from domainlens.params import check_params, load_params
-from domainlens.pipeline.presets import presets
+from domainlens.pipeline.presets import preset_files, preset_text
+from domainlens.settings import parse_yaml
 from domainlens.studies.domains.grid import cells, models
 
 
-@pytest.mark.parametrize("name", presets())
-def test_presets_are_valid(name):
-    assert load_params(ROOT / f"presets/{name}.yaml").launcher.kind == "local"
+def studies(name):
+    return check_params(parse_yaml(preset_text(name))).studies
 
 
-@pytest.mark.parametrize(("name", "count"), [("quick", 24), ("amazon", 120)])
+@pytest.mark.parametrize("name", preset_files())
+def test_presets_are_valid_and_whole(name):
+    assert set(studies(name)) == {"gpt": {"domains"}, "gold": {"structure"}}.get(
+        name, {"domains", "structure"}
+    )
+    assert preset_text(name).startswith(f"# Preset `{name}`")
+    assert "!" not in preset_text(name)
+
+
+def test_the_repository_starts_with_the_default_preset():
+    assert (ROOT / "params.yaml").read_text() == preset_text("quick")
+
+
+@pytest.mark.parametrize(("name", "count"), [("quick", 24), ("extended", 72), ("amazon", 120)])
 def test_grid_sizes(name, count):
-    study = load_params(ROOT / f"presets/{name}.yaml").domains
+    study = studies(name)["domains"]
     kinds = [model.kind for cell in cells(study) for model in models(study, cell)]
     assert kinds.count("mixed") + kinds.count("control") == count
+
+
+@pytest.mark.parametrize("name", ["amazon", "wikisum"])
+def test_the_small_presets_recipe_does_not_reach_the_papers(name):
+    study, lm = studies(name)["domains"], studies("wikipedia")["structure"].language_model
+    assert (study.model.architecture, study.model.options, study.model.layers) == ("bert", {}, 12)
+    training = study.training
+    assert (training.optimizer, training.steps, training.decay_share) == ("adamw", None, None)
+    assert (training.learning_rate, training.mask_share, training.batch_size) == (5e-5, 0.15, 128)
+    assert (lm.epochs, lm.stop_after_cuts, lm.min_gain) == (50, None, 0)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +53,11 @@ def test_grid_sizes(name, count):
         ({"domains.scores.keep": 1.5}, "share of variance"),
         ({"domains.activations.layers": [3]}, "0 to 2"),
         ({"structure.tasks.document.tags": "given"}, "tags must be one of"),
+        ({"domains.scores.directions": 17}, "a model is 16 wide"),
+        ({"domains.scores.measures": ["svcca", "cak"]}, "no measure 'cak'; they are svcca"),
+        ({"domains.seeds.s2": {"init": 1, "order": 2}}, "no replicates"),
+        ({"domains.training.steps": 2}, "steps must be at least epochs"),
+        ({"domains": ..., "structure": ...}, "has no study"),
         ({"structure.probes": ...}, "structure.probes: Field required"),
     ],
 )
@@ -40,17 +68,17 @@ def test_a_mistake_gets_one_line(changes, message):
 
 
 def test_numbers_are_read_as_dvc_reads_them(tmp_path):
-    text = presets()["quick"].replace("8.0e-3", "2e-05").replace("label: Science", "label: no")
+    text = preset_text("quick").replace("0.016", "2e-05").replace("label: Science", "label: no")
     (tmp_path / "params.yaml").write_text(text)
-    study = load_params(tmp_path / "params.yaml").domains
+    study = load_params(tmp_path / "params.yaml").studies["domains"]
     assert (study.training.learning_rate, study.corpus.domains["science"].label) == (2e-5, "no")
 
 
 def test_a_preset_loses_no_edit(here):
-    (here / "dvc.yaml").touch()
+    (here / "dvc.yaml").write_text((ROOT / "dvc.yaml").read_text())
     for edit in ("first", "second"):
         (here / "params.yaml").write_text(edit)
         command("preset", "smoke")
     command("preset", "quick")
     assert sorted(file.read_text() for file in here.glob("params.yaml.*")) == ["first", "second"]
-    assert (here / "params.yaml").read_text() == presets()["quick"]
+    assert (here / "params.yaml").read_text() == preset_text("quick")

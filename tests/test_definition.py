@@ -1,61 +1,79 @@
-"""dvc.yaml lists the code that each stage runs."""
+"""dvc.yaml lists the code that each stage runs, and training lists no code of the analysis."""
 
 import ast
 import re
+from functools import cache
 
 import pytest
 from helpers import ROOT
 
-from domainlens.settings import read_yaml
-from domainlens.stages.runner import MODULE_OF
+from domainlens.pipeline.definition import with_studies
+from domainlens.settings import parse_yaml
+from domainlens.stages.runner import known_stages, trains
 
-STAGES = read_yaml(ROOT / "dvc.yaml")["stages"]
+TEXT = (ROOT / "dvc.yaml").read_text()
+STAGES = parse_yaml(with_studies(TEXT, ["domains", "structure"]))["stages"]
 SOURCE = ROOT / "src/domainlens"
-# These carry values and files about, and shape no output.
-PLUMBING = r"config|errors|files|stages/(stage|fit)|reporting/live"
+# These carry values and files about, or check them, and shape no output.
+PLUMBING = r"errors|files|params|settings|stages/stage|tracking/.*|studies/\w+/settings"
 
 
 def imported(module):
-    path = (
-        SOURCE / module / "__init__.py" if (SOURCE / module).is_dir() else SOURCE / f"{module}.py"
-    )
+    path = SOURCE / (f"{module}/__init__.py" if (SOURCE / module).is_dir() else f"{module}.py")
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("domainlens."):
-            base = node.module.removeprefix("domainlens.").replace(".", "/")
-            inner = [
-                f"{base}/{n.name}" for n in node.names if (SOURCE / base / f"{n.name}.py").exists()
-            ]
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("domainlens"):
+            base = node.module.removeprefix("domainlens").strip(".").replace(".", "/")
+            names = (f"{base}/{name.name}".strip("/") for name in node.names)
+            inner = [n for n in names if (SOURCE / f"{n}.py").exists() or (SOURCE / n).is_dir()]
             yield from inner or [base]
 
 
-def reached(module, seen):
-    if module not in seen and not re.fullmatch(PLUMBING, module):
-        seen.add(module)
-        for other in imported(module):
-            reached(other, seen)
+@cache
+def reached(module):
+    seen, waiting = set(), [module]
+    while waiting:
+        if (module := waiting.pop()) not in seen and not re.fullmatch(PLUMBING, module):
+            seen.add(module)
+            waiting += imported(module)
     return seen
 
 
-def listed(stage):
-    deps = STAGES[stage]["deps"]
-    return {
-        d.removeprefix("src/domainlens/").removesuffix(".py") for d in deps if d.startswith("src/")
-    }
+def depends_on(stage, module):
+    listed = (d.removeprefix("src/domainlens/").removesuffix(".py") for d in STAGES[stage]["deps"])
+    return any(f"{module}/".startswith(f"{path}/") for path in listed)
 
 
 def test_every_stage_has_its_function_and_its_code_exists():
-    assert STAGES.keys() == MODULE_OF.keys()
+    assert STAGES.keys() == known_stages().keys()
     deps = [dep for stage in STAGES.values() for dep in stage["deps"] if dep.startswith("src/")]
     assert all((ROOT / dep).exists() for dep in deps)
 
 
-@pytest.mark.parametrize("module", sorted(set(MODULE_OF.values()) - {"mirror"}))
-def test_imported_code_is_a_dependency(module):
-    """Stages that share a module share its imports, so they cover them together."""
-    covered = set().union(*(listed(stage) for stage in STAGES if MODULE_OF[stage] == module))
-    missing = [
-        m
-        for m in reached(f"stages/{module}", set())
-        if not any(f"{m}/".startswith(f"{c}/") for c in covered)
-    ]
-    assert not missing
+@pytest.mark.parametrize("stage", sorted(STAGES.keys() - {"sync"}))
+def test_each_stage_lists_all_that_it_imports(stage):
+    module = known_stages()[stage][1].module.removeprefix("domainlens.").replace(".", "/")
+    assert sorted(m for m in reached(module) if not depends_on(stage, m)) == []
+
+
+@pytest.mark.parametrize("stage", list(filter(trains, STAGES)))
+def test_no_edit_to_the_analysis_retrains(stage):
+    modules = (file.relative_to(SOURCE).with_suffix("").as_posix() for file in SOURCE.rglob("*.py"))
+    pattern = r"analysis|similarity|reporting|checkpoints|measuring|judging|report/|readers"
+    assert [m for m in modules if re.search(pattern, m) and depends_on(stage, m)] == []
+
+
+def test_shared_code_imports_no_study():
+    for file in SOURCE.rglob("*.py"):
+        if file.relative_to(SOURCE).parts[0] not in ("studies", "cli"):
+            assert not re.search(r"domainlens\.studies\.(domains|structure)", file.read_text()), (
+                file
+            )
+
+
+def test_a_study_is_switched_off_and_on_again_with_nothing_lost():
+    alone = with_studies(TEXT, ["structure"])
+    stages = parse_yaml(alone)["stages"]
+    assert stages.keys() == {n for n, (study, _) in known_stages().items() if study != "domains"}
+    assert "reports/domains/section.json" not in stages["report"]["deps"]
+    both = ["domains", "structure"]
+    assert with_studies(alone, both) == with_studies(TEXT, both)

@@ -226,3 +226,10 @@ def test_a_transformer_reads_the_lstms_rows_with_half_a_window_behind(architectu
     window = Examples.whole([columns.ids[8:16, 3].tolist()])
     alone = network.cpu().states(window.batch(np.arange(1), torch.device("cpu"))[0])[-1]
     torch.testing.assert_close(last[3::7][12:16], alone[4:], atol=1e-5, rtol=0)
+
+
+def test_training_stops_one_epoch_after_the_second_cut():
+    task = lstm_task(IDS, stop_after_cuts=2, min_gain=0.03)
+    history = [{"epoch": e, "val_loss": v} for e, v in enumerate([9, 5, 4.98, 4.5, 4.49, 4.4])]
+    assert [task.learning_rate(0, 0, history[:end]) for end in range(2, 6)] == [20, 5, 5, 1.25]
+    assert [task.stops_early(history[:end]) for end in range(2, 7)] == [False] * 4 + [True]

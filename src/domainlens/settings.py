@@ -6,7 +6,14 @@ from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    StringConstraints,
+    model_validator,
+)
 from ruamel.yaml import YAML, YAMLError
 
 from domainlens.errors import InputError
@@ -35,6 +42,18 @@ class Section(BaseModel):
                     f"unknown key '{key}'; {cure}{'' if close else ', '.join(cls.model_fields)}"
                 )
         return values
+
+
+class Seeds(Section):
+    init: NonNegativeInt
+    order: NonNegativeInt
+
+
+def require_distinct(seeds: list[Seeds]) -> None:
+    require(
+        len({seed.init for seed in seeds}) == len(seeds),
+        "two seeds have the same init, so they are no replicates of each other; change one",
+    )
 
 
 def parse_yaml(text: str | bytes) -> Any:

@@ -40,7 +40,10 @@ def with_studies(definition: str, studies: Collection[str]) -> str:
         return block["start"] + "".join(line if on else OFF + line for line in lines)
 
     pattern = r"(?P<start>^ *# >>> (?P<name>\w+)\n)(?P<body>.*?)(?=^ *# <<< (?P=name)$)"
-    return re.sub(pattern, switched, definition, flags=re.MULTILINE | re.DOTALL)
+    text = re.sub(pattern, switched, definition, flags=re.MULTILINE | re.DOTALL)
+    # DVC rejects a key `plots` with nothing under it.
+    text = text.replace(f"\n{OFF}plots:\n", "\nplots:\n")
+    return re.sub(r"\nplots:\n(?=(?: *#.*\n)*\Z)", f"\n{OFF}plots:\n", text)
 
 
 def match_studies(studies: Collection[str]) -> None:

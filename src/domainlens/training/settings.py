@@ -16,18 +16,6 @@ from domainlens.settings import Section, Share, require
 Precision = Literal["auto", "fp32", "bf16"]
 
 
-class Seeds(Section):
-    init: NonNegativeInt
-    order: NonNegativeInt
-
-
-def require_distinct(seeds: list[Seeds]) -> None:
-    require(
-        len({seed.init for seed in seeds}) == len(seeds),
-        "two seeds have the same init, so they are no replicates of each other; change one",
-    )
-
-
 class PassageTraining(Section):
     """Masked or causal language modelling on separate sequences."""
 

@@ -5,8 +5,8 @@ from itertools import product
 from pathlib import Path
 
 from domainlens.corpora.encoded.tokens import Tokens
+from domainlens.settings import Seeds
 from domainlens.studies.domains.settings import DomainStudy
-from domainlens.training.settings import Seeds
 
 DATA = Path("data/domains")
 RAW, SPLITS, WORDS = DATA / "raw", DATA / "splits", DATA / "words"

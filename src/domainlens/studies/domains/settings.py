@@ -8,8 +8,8 @@ from domainlens.analysis.measuring.settings import Activations, Keep, Scores
 from domainlens.corpora.settings import Corpus, Split, Tokenizer, Words
 from domainlens.models.architectures.settings import Capacity, Shape
 from domainlens.models.checkpoints.settings import Reading
-from domainlens.settings import Key, Section, require
-from domainlens.training.settings import PassageTraining, Seeds, require_distinct
+from domainlens.settings import Key, Section, Seeds, require, require_distinct
+from domainlens.training.settings import PassageTraining
 
 
 class Cells(Section):

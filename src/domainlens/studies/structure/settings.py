@@ -7,8 +7,8 @@ from pydantic import Field, PositiveInt, model_validator
 from domainlens.analysis.measuring.settings import Scores
 from domainlens.corpora.settings import Task, Text
 from domainlens.models.architectures.settings import StreamModel
-from domainlens.settings import Key, Section, require
-from domainlens.training.settings import Seeds, StreamTraining, require_distinct
+from domainlens.settings import Key, Section, Seeds, require, require_distinct
+from domainlens.training.settings import StreamTraining
 
 
 class Probes(Section):
