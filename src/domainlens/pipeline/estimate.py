@@ -24,7 +24,7 @@ STATE_COPIES = 6
 class Work:
     """What a study's stages take, each under its address."""
 
-    wanted: set[str]  # the stages that will run; a study may describe others too
+    wanted: set[str] | None = None  # the stages that will run, if not all that a study describes
     models: int = 0
     tokens: float = 0
     disk: float = 0
@@ -35,28 +35,31 @@ class Work:
     def train(self, stage: str, tokens: float, seconds: float, weights: int, saved: int) -> None:
         self.stages[stage] = self.stages.get(stage, START_SECONDS) + tokens * seconds
         self.store(stage, WEIGHT_BYTES * weights * saved)
-        if stage in self.wanted:
+        if self._runs(stage):
             self.models += 1
             self.tokens += tokens
             self.state_bytes[stage] = WEIGHT_BYTES * STATE_COPIES * weights
 
     def store(self, stage: str, size: float) -> None:
         """`size` is the bytes of the stage's outputs."""
-        if stage in self.wanted:
+        if self._runs(stage):
             self.disk += size
 
+    def _runs(self, stage: str) -> bool:
+        return self.wanted is None or stage in self.wanted
 
-def estimate_work(params: Params, stages: set[str], jobs: int) -> dict[str, Any]:
+
+def estimate_work(params: Params, stages: set[str] | None, jobs: int) -> dict[str, Any]:
     keep_freed_memory()
     work, accelerator = Work(stages), start_accelerator()
-    studies = set(map(study_of, stages))
+    studies = params.studies.keys() if stages is None else set(map(study_of, stages))
     for name, settings in params.studies.items():
         if name in studies and (module := known_studies()[name].estimate):
             import_module(module).estimate(settings, work, accelerator)
     processes = params.launcher.processes if params.launcher.kind != "local" else 1
     costs = {
         name: work.stages.get(name, USUAL_SECONDS) / (processes if trains(name) else 1)
-        for name in sorted(stages)
+        for name in sorted(work.stages if stages is None else stages)
     }
     seconds = max([sum(costs.values()) / jobs, *costs.values()])
     disk = COPIES * work.disk + sum(sorted(work.state_bytes.values())[-jobs:])

@@ -8,6 +8,7 @@ from domainlens.params import Params
 from domainlens.pipeline import dvc
 from domainlens.pipeline.definition import match_studies, require_current_layout
 from domainlens.pipeline.dvc import ALWAYS, Graph, reached, readers
+from domainlens.stages.declarations import DEFINITION
 
 # What a stage is taken to cost where nothing was measured.
 USUAL_SECONDS = 5.0
@@ -86,7 +87,10 @@ def make_plan(targets: list[str]) -> Plan:
         return Plan(graph.result(), changes.result(), targets)
 
 
-def stages_to_run(params: Params, targets: list[str], from_nothing: bool) -> set[str]:
+def stages_to_run(params: Params, targets: list[str], from_nothing: bool) -> set[str] | None:
+    """None stands for all, where there are parameters and no study around them."""
+    if not targets and not DEFINITION.exists():
+        return None
     require_current_layout()
     match_studies(params.studies)
     return set(Plan(dvc.graph(), {}, targets).upstream) if from_nothing else make_plan(targets).left

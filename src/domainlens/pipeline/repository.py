@@ -11,6 +11,7 @@ from typing import Any
 from domainlens.errors import InputError, short_errors
 from domainlens.files import write_text
 from domainlens.params import Params, check_params
+from domainlens.pipeline import dvc
 from domainlens.pipeline.copies import COPY_FILE, copy_stages, start_copy
 from domainlens.pipeline.definition import require_current_layout
 from domainlens.pipeline.own_data import (
@@ -94,7 +95,8 @@ def _take_own_data(params: Params, copies: dict[Path, Path]) -> list[str]:
     for path in [*copies.values(), *(data.path for _, data in own_data(params))]:
         if is_inside(path) and kept_by_git(path):
             remarks.append(take_from_git(path))
-    version_own_data(params)
+    if targets := version_own_data(params):
+        dvc.dvc("repro", "--single-item", "--", *targets)
     return remarks
 
 
@@ -102,8 +104,9 @@ def _commit(names: list[str]) -> bool:
     """Ours and DVC's pointers, and nothing else that the folder held."""
     pointers = [file for file in Path().rglob("*.dvc") if file.is_file()]
     ignoring = [file.with_name(".gitignore") for file in pointers]
-    made = [path for path in (*map(Path, names), *pointers, *ignoring) if path.exists()]
-    git("--literal-pathspecs", "add", "--", *(str(path) for path in made if not is_ignored(path)))
+    made = [*map(Path, names), *pointers, *ignoring, COPY_FILE.with_suffix(".lock")]
+    wanted = [str(path) for path in made if path.exists() and not is_ignored(path)]
+    git("--literal-pathspecs", "add", "--", *wanted)
     return git("commit", "--quiet", "--message", "Start a domainlens study") is not None
 
 

@@ -75,6 +75,6 @@ class Stage:
     def discard_outputs(self) -> None:
         for output in self.outputs:
             if output.is_dir():
-                shutil.rmtree(output)
+                shutil.rmtree(output, ignore_errors=True)  # the stage's own error comes first
             else:
                 output.unlink(missing_ok=True)
