@@ -106,7 +106,7 @@ def test_only_what_a_change_touches_runs(study):
     assert keys(study.runs()) == before
 
     study.edit("src/domainlens/reporting/drawing.py")
-    assert set(study.repro()) == {"domains", "structure", "sync"}
+    assert set(study.repro()) == {"domains", "structure", "report", "sync"}
 
     study.set({"domains.scores.keep": 0.8})
     assert "domains.scores.keep" in study.run("dvc", "params", "diff")
