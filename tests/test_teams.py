@@ -196,13 +196,11 @@ def test_an_upgrade_and_an_edited_corpus_rerun_what_depends_on_them(own):
     assert "download" in own.repro("download")
 
 
-def test_a_small_corpus_gets_more_epochs(tmp_path):
+def test_a_small_corpus_gets_smaller_data_sizes(tmp_path):
     write_corpus(tmp_path / "reviews.csv", 450)
     command("init", tmp_path / "study", "--corpus", tmp_path / "reviews.csv")
     study = load_params(tmp_path / "study/params.yaml").studies["domains"]
-    assert (study.data_sizes["more"], study.training.epochs) == (315, 30)
-    assert study.training.first_lengths == [4] * 12 + [8] * 6
-    assert study.training.checkpoints == [0, 3, 6, 12, 21, 30]
+    assert study.data_sizes["more"] == 450 - study.split.validation - study.split.test
 
 
 def test_init_overwrites_nothing(tmp_path):

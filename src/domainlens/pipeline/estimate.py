@@ -63,9 +63,9 @@ def estimate_work(params: Params, stages: set[str] | None, jobs: int) -> dict[st
     }
     seconds = max([sum(costs.values()) / jobs, *costs.values()])
     disk = COPIES * work.disk + sum(sorted(work.state_bytes.values())[-jobs:])
-    time = f"{seconds / 3600:,.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
+    time = f"{seconds / 3600:,.1f} hours" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"
     summary = (
-        f"To build: {work.models} models, {work.tokens / 1e6:,.0f} million training tokens, "
+        f"To build: {work.models} models, {work.tokens / 1e6:,.1f} million training tokens, "
         f"{disk / 1e9:,.1f} GB of disk with DVC's cache, and about {time} in {jobs} jobs on the "
         f"{accelerator.device.type.upper()}. Early stopping and cached results can make it less."
     )

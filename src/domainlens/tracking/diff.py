@@ -116,7 +116,7 @@ def _changed(before: dict[str, Any], after: dict[str, Any]) -> pd.DataFrame:
 def _moves(tables: list[pd.DataFrame], value: str) -> pd.DataFrame:
     # A label that only one version has cannot pair rows.
     keys = [key for key in dict.fromkeys(LABELS) if all(key in table for table in tables)]
-    sides = [table[keys].assign(row=range(len(table))) for table in tables]
+    sides = [table[keys].astype(object).assign(row=range(len(table))) for table in tables]
     pairs = sides[0].merge(sides[1], "outer", keys)
     before, after = (
         table.reset_index(drop=True).reindex(pairs[row]).set_axis(pairs.index)
