@@ -4,7 +4,8 @@
 set -eu
 state=$(mktemp -d)
 chmod 755 "$state"
-trap 'kill $(cat "$state"/*.pid) || true; rm -rf "$state"' EXIT
+# The daemons write their state as they end, so the first removal can find new files.
+trap 'kill $(cat "$state"/*.pid) || true; rm -rf "$state" || { sleep 3; rm -rf "$state"; }' EXIT
 hostname localhost
 ip link set lo up
 # The resolver finds no name while 127.0.0.1 is the only address.
