@@ -12,6 +12,7 @@ from domainlens.models.architectures.operations.packing import Batch, Bucket
 
 # Finite, so that a padded row with no key in sight yields no NaN.
 OUT_OF_SIGHT = -1e30
+QUERY_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,45 @@ def _bias(bucket: Bucket, sight: Sight, like: Tensor) -> Tensor | None:
     """What is added to the scores. A causal query never reaches the padding on its right."""
     bias = None
     if sight != EVERYTHING:
-        bias = _sight_bias(sight, bucket.length, like.dtype, like.device)
+        table = _sight_bias(sight, 1 << (bucket.length - 1).bit_length(), like.dtype, like.device)
+        bias = table[: bucket.length, : bucket.length]
     if bucket.padding is not None and not sight.causal:
-        padding = torch.where(bucket.padding, -torch.inf, 0).to(like.dtype)
+        padding = torch.where(bucket.padding, OUT_OF_SIGHT, 0).to(like.dtype)
         bias = padding if bias is None else bias + padding
     return bias
+
+
+def _attend_for_training(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    bias: Tensor | None,
+    dropout: Dropout | None,
+    sight: Sight,
+) -> Tensor:
+    """In plain products, whose backward pass on a CPU is several times faster than the fused one's.
+
+    Long sequences go by blocks of queries, each against the keys that it can see.
+    """
+    query, length = query * query.shape[-1] ** -0.5, query.shape[2]
+    value = value * dropout.scale if dropout else value
+
+    def weighted(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+        scores = queries @ keys.transpose(2, 3)
+        if bias is not None:
+            scores += bias
+        weights = scores.softmax(-1)
+        return (weights * dropout.mask(weights) if dropout else weights) @ values
+
+    if bias is None or sight == EVERYTHING or length < 2 * QUERY_BLOCK:
+        return weighted(query, key, value, bias)
+    outputs = []
+    for number, queries in enumerate(query.split(QUERY_BLOCK, 2)):
+        asking = slice(number * QUERY_BLOCK, (number + 1) * QUERY_BLOCK)
+        first = max(0, asking.start - (sight.window or length))
+        seen = slice(first, asking.stop + (0 if sight.causal else sight.window or length))
+        outputs.append(weighted(queries, key[:, :, seen], value[:, :, seen], bias[..., asking, seen]))
+    return torch.cat(outputs, 2)
 
 
 def _attend_bucket(
@@ -109,13 +144,7 @@ def _attend_bucket(
     grid = qkv.view(sequences, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
     if qkv.device.type == "cpu" and torch.is_grad_enabled():
         query, key, value = grid.contiguous().unbind()
-        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-        if (bias := _bias(bucket, sight, scores)) is not None:
-            scores += bias
-        weights = scores.softmax(-1)
-        if dropout:
-            weights, value = weights * dropout.mask(weights), value * dropout.scale
-        output = weights @ value
+        output = _attend_for_training(query, key, value, _bias(bucket, sight, qkv), dropout, sight)
     else:
         query, key, value = grid.unbind()
         plain_causal = sight == Sight(causal=True)
