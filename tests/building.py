@@ -10,12 +10,12 @@ from domainlens.stages.runner import known_stages, run_stage
 from domainlens.tracking.connection import SYNC_FOLLOWS
 
 
-def build(study: Study, name="domains", until=None):
+def build(study: Study, name="domains", until=None, only=None):
     with chdir(study.folder), pytest.MonkeyPatch.context() as patch:
         patch.setenv(SYNC_FOLLOWS, "1")
         declared = Declarations()
         for stage in declared.stages:
-            if known_stages()[stage][0] == name:
+            if known_stages()[stage][0] == name and stage in (only or [stage]):
                 for item in declared.items(stage):
                     run_stage(stage, *item.values())
             if stage == until:

@@ -210,7 +210,7 @@ def test_a_tokenizer_without_a_mask_gets_one_for_a_masked_model(tmp_path):
         ({"domains.model.architecture": "gpt_neox", "domains.reading.mask_share": 0.1}, "no mask"),
         ({"domains.model.architecture": "modernbert", "domains.model.heads": 16}, "this shape"),
         ({"domains.model.options": {"hiden_act": "relu"}}, "no setting of BertConfig"),
-        ({"domains.tokenizer.name": "./absent/folder/"}, "could not load the tokenizer"),
+        ({"domains.tokenizer.name": "./absent/folder/"}, "could not load"),
         ({"domains.capacities.small.width": 10**6}, "billion weights"),
         ({"structure.model.width": 10**6}, "no device holds"),
         ({"structure.model.architecture": "bert"}, "sees the token"),

@@ -9,8 +9,15 @@ import time
 
 import psutil
 import pytest
+import torch
+from building import build
+from helpers import Study
+from safetensors.torch import load_file
+
+from domainlens.tracking.connection import SYNC_FOLLOWS
 
 TRAIN = ("python", "src/domainlens/stages", "train_mixed", "small", "less", "s1")
+REPLICATE = ("download", "split", "tokenizer", "encode", "init_replicate", "train_replicate")
 MIXED = "models/domains/small/less/s1/mixed"
 
 
@@ -165,3 +172,30 @@ def test_two_processes_give_the_loss_of_one(study, stage, folder, name):
     )
     assert two == pytest.approx(one, abs=1e-4)
     assert len(study.runs(name, study=folder.split("/")[1])) == 2  # the built study's, and this one
+
+
+@pytest.mark.parametrize("architecture", ["modernbert", "gpt_neox", "llama"])
+def test_two_processes_with_muon_and_micro_batches_give_the_weights_of_one(architecture, tmp_path):
+    seeds = {"s2": {"init": 2, "order": 3}}
+    changes = {
+        "domains.model.architecture": architecture,
+        "domains.model.dropout": 0.0,
+        "domains.training.optimizer": "muon",
+        "domains.training.steps": 9,
+        "domains.controls.other_seed.capacities": [],
+        "domains.more_seeds": {"capacities": ["small"], "data_sizes": ["less"], "seeds": seeds},
+    }
+    alone = build(Study.clone(tmp_path / "alone", changes), only=REPLICATE)
+    shared = alone.copy(tmp_path / "shared")
+    shared.set({"launcher.kind": "accelerate", "launcher.processes": 2})
+    shared.set({"domains.training.micro_batch_tokens": 100})
+    shared.environment[SYNC_FOLLOWS] = "1"
+    shared.stage("train_replicate", "small", "less", "s2")
+    for model in ("mixed", "control_beta"):
+        one, two = (
+            load_file(study / f"models/domains/small/less/s2/{model}/epoch_3/model.safetensors")
+            for study in (alone, shared)
+        )
+        # Adam turns the rounding noise in a key's bias, whose gradient is zero, into whole steps.
+        names = [name for name in one if not name.endswith("query_key_value.bias")]
+        torch.testing.assert_close(*([w[n] for n in names] for w in (one, two)), atol=1e-4, rtol=0)

@@ -13,9 +13,9 @@ def preflight(study: DomainStudy) -> None:
     if is_causal(model.architecture) and study.reading.mask_share:
         raise InputError(f"a '{model.architecture}' knows no mask; set reading.mask_share to 0")
     if name:
-        from domainlens.corpora.tokenizer import named_tokenizer
+        from domainlens.models.checkpoints.checkpoint import Checkpoint
 
-        pieces = named_tokenizer(name).get_vocab()
+        pieces = Checkpoint.named(name).tokenizer().get_vocab()
     vocabulary = len(pieces) if name else study.tokenizer.vocabulary
     for key, capacity in study.capacities.items():
         per_layer = 4 * capacity.width + 2 * capacity.feed_forward

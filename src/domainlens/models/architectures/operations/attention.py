@@ -131,7 +131,9 @@ def _attend_for_training(
         asking = slice(number * QUERY_BLOCK, (number + 1) * QUERY_BLOCK)
         first = max(0, asking.start - (sight.window or length))
         seen = slice(first, asking.stop + (0 if sight.causal else sight.window or length))
-        outputs.append(weighted(queries, key[:, :, seen], value[:, :, seen], bias[..., asking, seen]))
+        outputs.append(
+            weighted(queries, key[:, :, seen], value[:, :, seen], bias[..., asking, seen])
+        )
     return torch.cat(outputs, 2)
 
 
