@@ -21,7 +21,7 @@ NOTES = {
     "Train them for longer.",
     "too_few_seeds": f"It rests on fewer than {MIN_SEEDS} seeds, and another could reverse it. "
     "Add seeds.",
-    "depends_on_measure": "It depends on the measure, or on how many directions are kept.",
+    "depends_on_measure": "The measures do not agree.",
     "within_noise": "It is not beyond noise and beyond its controls. More seeds would show smaller "
     "effects.",
 }
@@ -85,7 +85,15 @@ def judge(claim: Claim[Scores], evidence: Evidence[Scores]) -> dict[str, Any]:
         return _record(claim, parts, 0, reason, " ".join([*notes, NOTES[reason]]).strip())
     others = {name: claim.parts(found) for name, found in scores.items() if name != RANK_RULES[0]}
     verdict, reason, deciding = weigh(parts, others)
-    return _record(claim, parts, verdict, reason, NOTES.get(reason or "", ""), deciding)
+    note = NOTES.get(reason or "", "")
+    if reason == "depends_on_measure":
+        alone = (
+            f"{VERDICTS.get(_verdict(outcomes(own)), 'inconclusive')} under {name}"
+            for name, own in ({RANK_RULES[0]: parts} | others).items()
+            if own and all(part.testable for part in own)
+        )
+        note += f" Taken alone, it is {', '.join(alone)}."
+    return _record(claim, parts, verdict, reason, note, deciding)
 
 
 def weigh(

@@ -11,6 +11,7 @@ from domainlens.analysis.judging.contrasts import at, pick
 from domainlens.analysis.judging.estimates import summary
 from domainlens.analysis.judging.parts import ABOVE, BELOW, Part, outcomes
 from domainlens.analysis.judging.verdicts import MIN_SEEDS, RANK_RULES
+from domainlens.analysis.measuring.replicates import BLOCK_COLUMNS
 from domainlens.studies.domains.judging.evidence import CELL
 
 # Seeds do not redraw the training text, so two samples of one corpus differ by a little, steadily.
@@ -102,9 +103,16 @@ def _sides(excesses: list[pd.DataFrame]) -> list[str]:
     ]
 
 
-def stitching_penalties(stitching: pd.DataFrame) -> pd.DataFrame:
-    """Does it matter? The loss that each stitch adds."""
+def stitched_losses(stitching: pd.DataFrame) -> pd.DataFrame:
+    """Does it matter? The loss of each stitched model, and of the domain's control `alone`.
+
+    The intervals are those of the penalty, since all these models read the same documents.
+    """
     if stitching.empty:
         return stitching
+    alone = stitching.query("comparison == 'control'").assign(comparison="alone")
+    alone[BLOCK_COLUMNS] *= 0
+    both = pd.concat([alone, stitching], ignore_index=True)
+    both[BLOCK_COLUMNS] = both[BLOCK_COLUMNS].add(both["own_loss"], axis=0)
     keys = [*CELL, "comparison", "domain", "layer"]
-    return pd.DataFrame(labels | summary(pick(rows)) for labels, rows in _grouped(stitching, keys))
+    return pd.DataFrame(labels | summary(pick(rows)) for labels, rows in _grouped(both, keys))

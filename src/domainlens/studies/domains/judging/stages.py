@@ -32,7 +32,7 @@ def domain_tables(stage: Stage) -> None:
         "stitching": without_blocks(tables["stitching"], "penalty"),
         "specialist": questions.specialist(scores),
         "likeness": questions.likeness(scores, learned_cells(losses)),
-        "details/penalties": questions.stitching_penalties(tables["stitching"]),
+        "details/stitched": questions.stitched_losses(tables["stitching"]),
     }
     details = {name: tables[name] for name in DETAILS} | corpus_tables(study)
     files |= {f"details/{name}": table for name, table in details.items()}

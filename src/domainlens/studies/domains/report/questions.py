@@ -21,6 +21,7 @@ AGAINST = {
     "floor": ("floor: two untrained models", FLOOR),
 }
 STITCHES = {
+    "alone": ("the control alone", {"color": "k"}),
     "control": ("mixed below the control", style(0)),
     "other_domain": ("mixed below another domain's control", style(1)),
     "ceiling": ("the control below its twin", style(2)),
@@ -80,8 +81,9 @@ def question_blocks(labels: Labels, cell: dict[str, str], place: str) -> Iterato
         FIGURES / "specialist",
         _by_layer(svcca, "quantity", AGAINST, labels, "Held-out SVCCA"),
         "Does the mixed model represent a domain as a specialist does?",
-        f"{place} The domain matters as far as the blue line lies above the orange one. The mixed "
-        "model and the controls share a start, which the two untrained models do not.",
+        f"{place} The domain matters only if blue lies above orange across the panels (D12). In "
+        "one panel alone it may be the control that is better, say from longer documents. The "
+        "mixed model and the controls share a start, which the two untrained models do not.",
     )
     listed = specialist[specialist["quantity"].isin(["position", "lead"])]
     listed = listed.assign(shown=_with_interval(listed), domain=listed["domain"].map(labels))
@@ -107,20 +109,20 @@ def question_blocks(labels: Labels, cell: dict[str, str], place: str) -> Iterato
         "Which domains are alike?",
         f"{place} On the left is held-out SVCCA over all layers, on the text of both domains. "
         f"{' '.join(standing) or 'No pair is shown to stand out from the others.'} On the right is "
-        "each model's loss on each domain's text, under the same masks.",
+        "each model's loss on each domain's text, under the same masks. A control that is good on "
+        "every text is also closer to every other control.",
     )
 
-    penalties = read_table(REPORTS / "details/penalties.csv")
+    stitched = read_table(REPORTS / "details/stitched.csv")
     title = "Does it matter?"
-    if penalties.empty:
-        yield table_block(title, "This family's layers cannot be stitched.", penalties)
+    if stitched.empty:
+        yield table_block(title, "This family's layers cannot be stitched.", stitched)
         return
     yield drawn(
         FIGURES / "stitching",
-        _by_layer(where(penalties, **cell), "comparison", STITCHES, labels, "Loss added"),
+        _by_layer(where(stitched, **cell), "comparison", STITCHES, labels, "Test loss"),
         title,
         f"{place} One model's layers up to the one shown feed the rest of another's, through a "
-        "linear map that is fitted on half of the documents. The loss that this adds to the upper "
-        "model's own is measured on the other half. At 0 the upper model has all that it uses. "
-        "stitching.csv has the losses themselves.",
+        "linear map that is fitted on half of the documents. The loss is measured on the other "
+        "half. Where a line meets the black one, the lower model gives all that the control uses.",
     )
