@@ -46,5 +46,5 @@ def test_a_study_is_one_folder_and_its_stages(tmp_path):
     study.run("domainlens", "run", "noise")
     (claim,) = study.json("reports/noise/section.json")["claims"]
     assert claim["verdict"] == "supported"
-    assert claim["high"] < 1 / np.hypot(1, 0.5)
+    assert claim["effect"] == pytest.approx(1 / np.hypot(1, 0.5), abs=0.005)
     assert "Noise lowers the score" in (study / "reports/noise/index.html").read_text()

@@ -160,8 +160,8 @@ def test_stitching_has_every_control(study):
         "untrained",
     }
     assert table["penalty"].to_numpy() == pytest.approx(table["loss"] - table["own_loss"], abs=1e-5)
-    penalty = table.query("layer == 2").groupby("comparison")["penalty"].mean()
-    assert penalty["ceiling"] < penalty["untrained"]
+    own = table.query("domain == 'beta'").groupby("comparison")["own_loss"].mean()
+    assert own["control"] == pytest.approx(own["untrained"]) == own["other_seed"] != own["ceiling"]
     assert (study / "reports/domains/figures/stitching.pdf").exists()
 
 

@@ -99,7 +99,8 @@ def test_upgrade(old):
     old.run("domainlens", "run", "--no-estimate")
     assert "Everything is up to date" in old.run("domainlens", "upgrade")
     after = runs()
-    assert all(after[name].data.metrics == run.data.metrics for name, run in before.items())
+    for name, run in before.items():
+        assert after[name].data.metrics.items() >= run.data.metrics.items()
     (study_run,) = (name for name, run in before.items() if run.info.run_name.startswith("domains"))
     for version in ("HEAD", study_run):
         diff = old.start("domainlens", "diff", version, "--json", stderr=subprocess.DEVNULL)

@@ -52,7 +52,7 @@ def domain_tables(stage: Stage) -> None:
     }
     claims = judge_all(CLAIMS, evidence)
     publish_results(REPORTS, stage.declared["domains"], records, losses, claims, metrics)
-    largest = (capacities[-1], data_sizes[-1])
+    largest = [capacities[-1], data_sizes[-1]]
     svcca, losses = (t[(t[CELL] == largest).all(axis=1)] for t in (svcca, losses))
     _write_plots(svcca, losses, study.model.layers)
 
