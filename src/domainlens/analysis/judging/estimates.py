@@ -64,9 +64,10 @@ def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
     value, variance = float(by_domain.mean()), sum(v for v, _ in sources)
     if not sources:
         return Estimate(value, np.nan, 1, len(by_seed))
-    # Satterthwaite's degrees of freedom.
+    # Satterthwaite's degrees of freedom, rounded down: with three seeds the test would otherwise
+    # reject 6% of true hypotheses.
     spread = sum(v**2 / f for v, f in sources)
-    freedom = min(variance**2 / spread, MANY) if spread else MANY
+    freedom = min(int(variance**2 / spread + ROUNDING), MANY) if spread else MANY
     return Estimate(value, float(np.sqrt(variance)), float(freedom), len(by_seed))
 
 
