@@ -12,7 +12,7 @@ from domainlens.models.architectures.operations.packing import Batch, Bucket
 
 # Finite, so that a padded row with no key in sight yields no NaN.
 OUT_OF_SIGHT = -1e30
-QUERY_BLOCK = 64
+QUERY_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _attend_for_training(
         weights = scores.softmax(-1)
         return (weights * dropout.mask(weights) if dropout else weights) @ values
 
-    if bias is None or sight == EVERYTHING or length < 2 * QUERY_BLOCK:
+    if bias is None or sight == EVERYTHING or length <= QUERY_BLOCK:
         return weighted(query, key, value, bias)
     outputs = []
     for number, queries in enumerate(query.split(QUERY_BLOCK, 2)):

@@ -23,7 +23,10 @@ class HeadLoss(torch.autograd.Function):
         targets = functional.pad(targets, (0, len(error) - len(targets)), value=-1)[:, None]
         counted, places = targets >= 0, targets.clamp_min(0)
         right = error.gather(1, places).float()
-        error.scatter_(1, places, (right - 1).to(error.dtype))
+        # Not scatter_, which copies all of a bf16 tensor.
+        error[torch.arange(len(error), device=error.device), places[:, 0]] = (right - 1).to(
+            error.dtype
+        )[:, 0]
         if error.device.type == "cpu":
             error.index_fill_(0, (~counted[:, 0]).nonzero()[:, 0], 0)
         else:  # finding the rows would wait for the device

@@ -14,7 +14,12 @@ _ONEDNN = (
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """Where no gradient is needed, oneDNN's float32 product is twice MKL's on AMD's AVX-512."""
-    if _ONEDNN and x.device.type == "cpu" and not torch.is_grad_enabled():
+    if (
+        _ONEDNN
+        and x.device.type == "cpu"
+        and x.dtype == torch.float32
+        and not torch.is_grad_enabled()
+    ):
         output: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
         return output
     return functional.linear(x, weight, bias)
