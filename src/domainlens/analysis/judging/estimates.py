@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import nctdtrinc, stdtr, stdtrit
+from scipy.optimize import brentq
+from scipy.special import nctdtrinc, stdtridf, stdtrit
 
 from domainlens.analysis.judging.contrasts import UNITS
 
-ALPHA = 0.05
+ALPHA, SMALLEST_P = 0.05, 1e-12
 # Differences below this are rounding, however steady they are.
 ROUNDING = 1e-9
 MANY = 1000  # degrees of freedom
@@ -16,27 +17,47 @@ MANY = 1000  # degrees of freedom
 
 @dataclass(frozen=True)
 class Estimate:
+    """Its critical value is the mean of the sources' own, weighted by their variances (Cochran and
+    Cox). With three seeds, pooled degrees of freedom would reject up to three times too often."""
+
     value: float
-    error: float  # the standard error, or NaN where nothing shows the spread
-    freedom: float
+    sources: tuple[tuple[float, float], ...]  # each a variance of the mean, and degrees of freedom
     seeds: int
 
     @property
+    def error(self) -> float:
+        """The standard error, or NaN where nothing shows the spread."""
+        return float(np.sqrt(sum(v for v, _ in self.sources))) if self.sources else np.nan
+
+    def margin(self, alpha: float) -> float:
+        if not self.error > 0:
+            return self.error
+        return float(sum(-stdtrit(f, alpha / 2) * v for v, f in self.sources) / self.error)
+
+    @property
     def interval(self) -> tuple[float, float]:
-        half = float(stdtrit(self.freedom, 1 - ALPHA / 2) * self.error)
-        return self.value - half, self.value + half
+        return self.value - self.margin(ALPHA), self.value + self.margin(ALPHA)
 
     def p_value(self, bound: float) -> float:
         """Two-sided, against the mean being `bound`."""
         distance = abs(self.value - bound)
-        if np.isnan(self.error) or distance <= ROUNDING:
+        if not self.sources or distance <= ROUNDING:
             return 1.0
-        return float(2 * stdtr(self.freedom, -distance / self.error)) if self.error else 0.0
+        if distance >= self.margin(SMALLEST_P):
+            return SMALLEST_P
+        log_p = brentq(lambda log: self.margin(np.exp(log)) - distance, np.log(SMALLEST_P), 0)
+        return float(np.exp(log_p))
 
     def detectable(self, alpha: float, power: float) -> float:
         """The distance from a bound that a test at this level finds with this probability."""
-        critical = stdtrit(self.freedom, 1 - alpha / 2)
-        return float(nctdtrinc(self.freedom, 1 - power, critical) * self.error)
+        if not self.error > 0:
+            return self.error
+        critical = self.margin(alpha) / self.error
+        freedom = stdtridf(1 - alpha / 2, critical)
+        return float(nctdtrinc(freedom, 1 - power, critical) * self.error)
+
+
+NOTHING = Estimate(np.nan, (), 0)
 
 
 def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
@@ -61,14 +82,7 @@ def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
     # All domains share a seed's models, so only seeds replicate training. Two values that are
     # each rounded to `resolution` differ by a sixth of its square at the least.
     sources += between(by_seed, resolution**2 / 6)
-    value, variance = float(by_domain.mean()), sum(v for v, _ in sources)
-    if not sources:
-        return Estimate(value, np.nan, 1, len(by_seed))
-    # Satterthwaite's degrees of freedom, rounded down: with three seeds the test would otherwise
-    # reject 6% of true hypotheses.
-    spread = sum(v**2 / f for v, f in sources)
-    freedom = min(int(variance**2 / spread + ROUNDING), MANY) if spread else MANY
-    return Estimate(value, float(np.sqrt(variance)), float(freedom), len(by_seed))
+    return Estimate(float(by_domain.mean()), tuple(sources), len(by_seed))
 
 
 def holm(p_values: list[float]) -> list[bool]:
@@ -83,6 +97,6 @@ def holm(p_values: list[float]) -> list[bool]:
 
 def summary(contrast: pd.DataFrame) -> dict[str, float]:
     """The columns `value`, `low`, `high` and `seeds` of a table."""
-    found = estimate(contrast) or Estimate(np.nan, np.nan, 1, 0)
+    found = estimate(contrast) or NOTHING
     low, high = found.interval
     return {"value": found.value, "low": low, "high": high, "seeds": found.seeds}

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from domainlens.analysis.judging.estimates import Estimate
+from domainlens.analysis.judging.estimates import NOTHING
 from domainlens.analysis.judging.parts import ABOVE, Part, detectable, outcomes
 
 MIN_SEEDS = 3
@@ -171,7 +171,7 @@ def _room(part: Part) -> float:
 def _describe(part: Part) -> list[dict[str, Any]]:
     rows = []
     for name, (measured, bound) in part.tests.items():
-        found = measured or Estimate(np.nan, np.nan, 1, 0)
+        found = measured or NOTHING
         low, high = map(_number, found.interval)
         rows.append(
             {
