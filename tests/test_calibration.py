@@ -1,6 +1,6 @@
 """How often the rules err, and how often they find what they call detectable.
 
-With DOMAINLENS_DRAWS=200 and `pytest -s`, this prints the table of docs/verdicts.md.
+With DOMAINLENS_DRAWS=100 and `pytest -s`, this prints the figures of docs/verdicts.md.
 """
 
 import os

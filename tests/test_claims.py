@@ -131,9 +131,9 @@ def test_with_seeds_alone_the_interval_is_students():
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
     assert found.p_value(0) == pytest.approx(expected.pvalue)
     critical = stats.t.ppf(0.975, 2)
-    assert stats.nct.sf(critical, 2, found.detectable(0.05, 0.8) / found.error) == pytest.approx(
-        0.8
-    )
+    unbiased_error = found.error / (stats.chi.mean(2) / np.sqrt(2))
+    power = stats.nct.sf(critical, 2, found.detectable(0.05, 0.8) / unbiased_error)
+    assert power == pytest.approx(0.8)
 
 
 def test_a_trend_runs_over_the_levels_that_a_series_has():

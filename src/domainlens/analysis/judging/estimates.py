@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import nctdtrinc, stdtridf, stdtrit
+from scipy.special import gammaln, nctdtrinc, stdtridf, stdtrit
 
 from domainlens.analysis.judging.contrasts import UNITS
 
@@ -54,7 +54,9 @@ class Estimate:
             return self.error
         critical = self.margin(alpha) / self.error
         freedom = stdtridf(1 - alpha / 2, critical)
-        return float(nctdtrinc(freedom, 1 - power, critical) * self.error)
+        # A standard error from few values is too small on average, by this factor.
+        bias = np.sqrt(2 / freedom) * np.exp(gammaln((freedom + 1) / 2) - gammaln(freedom / 2))
+        return float(nctdtrinc(freedom, 1 - power, critical) * self.error / bias)
 
 
 NOTHING = Estimate(np.nan, (), 0)

@@ -71,6 +71,6 @@ def outcomes(parts: list[Part]) -> list[int]:
 
 def detectable(parts: list[Part]) -> float:
     """How far beyond its bound each part would have to be for the claim to be found four times
-    in five. The noisiest test sets it."""
+    in five. All parts must be found, and the noisiest test sets it."""
     tests = [found for part in parts for found, _ in part.estimates]
-    return float(np.max([found.detectable(ALPHA, POWER) for found in tests]))
+    return float(np.max([found.detectable(ALPHA, POWER ** (1 / len(parts))) for found in tests]))
