@@ -73,4 +73,7 @@ def detectable(parts: list[Part]) -> float:
     """How far beyond its bound each part would have to be for the claim to be found four times
     in five. All parts must be found, and the noisiest test sets it."""
     tests = [found for part in parts for found, _ in part.estimates]
-    return float(np.max([found.detectable(ALPHA, POWER ** (1 / len(parts))) for found in tests]))
+    # Several parts need more power each, but far less than independent ones of known spread, since
+    # the largest of their estimated errors is too large already. The root comes from simulation.
+    power = POWER ** (len(parts) ** -0.25)
+    return float(np.max([found.detectable(ALPHA, power) for found in tests]))
