@@ -52,6 +52,9 @@ def test_a_trend_that_untrained_models_share_decides_nothing(sign, draw):
         simulated.judge_domains(simulated.domain_tables(draw, effects, untrained_too=True))
     )
     assert {found[name] for name in effects} == {"within_noise"}
+    if sign > 0:
+        tables = simulated.domain_tables(draw, effects, untrained_too=True)
+        assert simulated.judge_domains(tables)["D4"]["decided_by"].endswith("untrained models")
 
 
 def test_only_cells_with_three_seeds_decide(draw):

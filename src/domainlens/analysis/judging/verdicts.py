@@ -137,7 +137,7 @@ def _record(
     against: Sequence[Part] = (),
 ) -> dict[str, Any]:
     tested = reason != "not_tested"
-    shown = _describe(_weakest(against or parts))[0] if tested else dict[str, Any]()
+    shown = _telling(_weakest(against or parts), firm=not reason) if tested else dict[str, Any]()
     record = {
         "id": claim.id,
         "statement": claim.statement,
@@ -161,6 +161,18 @@ def _weakest(parts: Sequence[Part]) -> Part:
     if wrong:
         return min(wrong, key=lambda part: (part.p_value, _room(part)))
     return max(parts, key=lambda part: (part.p_value, -_room(part)))
+
+
+def _telling(part: Part, firm: bool) -> dict[str, Any]:
+    """The part's own quantity, unless it is a control that stands in the way of a verdict."""
+    rows = _describe(part)
+    if firm or part.leaning < 0:
+        return rows[0]
+    doubts = [
+        (part.side * (found.value - bound) <= 0, found.p_value(bound))
+        for found, bound in part.estimates
+    ]
+    return rows[doubts.index(max(doubts))]
 
 
 def _room(part: Part) -> float:
