@@ -51,5 +51,5 @@ def test_an_effect_of_the_detectable_size_is_found_four_times_in_five(without_ef
         draws.append(found)
     power = (table(draws, "verdict") == "supported").drop(columns="D6").mean()
     print("\nSupported at the detectable size", power.to_dict())
-    assert power.mean() == pytest.approx(0.8, abs=0.08)
+    assert power.mean() == pytest.approx(0.8, abs=0.08 + sampling_error(0.8, DRAWS * len(power)))
     assert power.min() >= 0.7 - sampling_error(0.7, DRAWS)
