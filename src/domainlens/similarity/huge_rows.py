@@ -12,7 +12,7 @@ from domainlens.similarity.arrays import library, to_numpy
 # A row is huge above this many times the median norm: the first where the norms lie close
 # together, as a model's do, and up to the second where they scatter, as those of few columns do.
 LEAST_RATIO, MOST_RATIO = 2, 8
-DEVIATIONS = 8  # median absolute deviations, which set the limit between those two
+DEVIATIONS = 10  # median absolute deviations, which set the limit between those two
 # Norms are counted in bins 1% wide, so that their median takes no memory per row.
 BINS_PER_OCTAVE, OCTAVES = 64, 128
 BINS = BINS_PER_OCTAVE * OCTAVES
