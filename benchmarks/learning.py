@@ -3,9 +3,8 @@
 python benchmarks/learning.py [--jobs N] [--json]      in a study whose `encode` stage has run
 
 All set-ups train the default's larger model on the first domain's text, at the smaller data size.
-Ours runs ever longer budgets until one ends at or below `count_loss`, and that run's time counts,
-validation included. A baseline gets ten times as long, and its validation is not timed. Its rate
-falls to zero over that time, and it counts as done the first time that it is at or below the bar.
+Each runs ever longer budgets, over which its rate falls to zero, until one ends at or below
+`count_loss`, and that run's time counts. A baseline's budgets end at ten times our time.
 
 trainer: the stock class under transformers' Trainer, with AdamW at the best of five rates.
 first_release: the first release's recipe, a BERT with AdamW and sequences that grow in length.
@@ -16,6 +15,7 @@ import multiprocessing
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,8 @@ from domainlens.training.language_modelling import LanguageModelling
 from domainlens.training.loop import Worker, train
 
 RATES = (3e-4, 1e-3, 2e-3, 4e-3, 8e-3)
-PATIENCE, CHECKS, BUDGET_STEPS = 10, 20, 100
+BUDGET_STEPS = 100
+TIMES_OURS = (1.5, 2, 2.5, 3, 3.5, 4, 5, 7, 10)
 FIRST_RELEASE = {
     "optimizer": "adamw",
     "learning_rate": 8e-3,
@@ -88,14 +89,10 @@ def ours() -> Outcome:
 
 
 def first_release(limit: float) -> Outcome:
-    """Budgets of a third of the time, and then of all of it."""
     setting = Setting()
     config = setting.config(architecture="bert", init_scale=0.07, options={})
     step_seconds = setting.run(config, steps=200, **FIRST_RELEASE)[0] / 200
-    found = setting.run(config, steps=int(limit / 3 / step_seconds), **FIRST_RELEASE)
-    if found[1] > 0:
-        found = setting.run(config, steps=int(limit / step_seconds), **FIRST_RELEASE)
-    return found
+    return setting.run(config, steps=int(limit / step_seconds), **FIRST_RELEASE)
 
 
 class Windows(torch.utils.data.IterableDataset):
@@ -118,25 +115,17 @@ class Windows(torch.utils.data.IterableDataset):
 
 
 class Clock(TrainerCallback):
-    """Validates now and then, off the clock, and stops at the bar or at the limit."""
+    """Stops the Trainer when the budget is spent."""
 
-    def __init__(self, setting: Setting, limit: float) -> None:
-        self.setting, self.limit = setting, limit
-        self.seconds, self.checks, self.above = 0.0, 0, np.inf
+    def __init__(self, limit: float) -> None:
+        self.limit, self.seconds = limit, 0.0
 
     def on_train_begin(self, *_: Any, **__: Any) -> None:
-        self.last = time.perf_counter()
+        self.began = time.perf_counter()
 
-    def on_step_end(self, _: Any, __: Any, control: Any, model: Any, **___: Any) -> None:
-        self.seconds += time.perf_counter() - self.last
-        if self.seconds >= self.limit * (self.checks + 1) / CHECKS:
-            self.checks += 1
-            with torch.no_grad():
-                sums = self.setting.task(from_stock(model).eval()).validate()
-            (loss, count), (bar, _) = sums["masked_loss"], sums["count_loss"]
-            self.above = min(self.above, (loss - bar) / count)
-            control.should_training_stop = self.above <= 0 or self.checks == CHECKS
-        self.last = time.perf_counter()
+    def on_step_end(self, _: Any, __: Any, control: Any, **___: Any) -> None:
+        self.seconds = time.perf_counter() - self.began
+        control.should_training_stop = self.seconds >= self.limit
 
 
 def trainer(rate: float, limit: float) -> Outcome:
@@ -144,7 +133,7 @@ def trainer(rate: float, limit: float) -> Outcome:
     torch.manual_seed(1)
     config = setting.config(options=setting.study.model.options | {"sparse_prediction": True})
     model = language_model_class(False).from_config(config, attn_implementation="eager")
-    training, clock = setting.study.training, Clock(setting, limit)
+    training, clock = setting.study.training, Clock(limit)
     optimizer = torch.optim.AdamW(
         model.parameters(),
         rate,
@@ -180,7 +169,10 @@ def trainer(rate: float, limit: float) -> Outcome:
         )
         run.log = lambda *_: None  # it would print into the JSON
         run.train()
-    return clock.seconds, clock.above
+    with torch.no_grad():
+        sums = setting.task(from_stock(model).eval()).validate()
+    (loss, count), (bar, _) = sums["masked_loss"], sums["count_loss"]
+    return clock.seconds, (loss - bar) / count
 
 
 def main() -> None:
@@ -192,12 +184,16 @@ def main() -> None:
     with ProcessPoolExecutor(arguments.jobs, spawn, max_tasks_per_child=1) as pool:
         # Once for each job, so that ours is timed under the same load as the baselines.
         seconds = max(run.result()[0] for run in [pool.submit(ours) for _ in range(arguments.jobs)])
-        runs = {"first_release": pool.submit(first_release, PATIENCE * seconds)}
-        runs |= {
-            f"trainer {rate:g}": pool.submit(trainer, rate, PATIENCE * seconds) for rate in RATES
+        baselines = {
+            "first_release": [first_release] * arguments.jobs,
+            "trainer": [partial(trainer, rate) for rate in RATES],
         }
-        for baseline, run in runs.items():
-            theirs, above = run.result()
+        for baseline, set_ups in baselines.items():
+            for times in TIMES_OURS:
+                runs = [pool.submit(set_up, times * seconds) for set_up in set_ups]
+                theirs, above = min((run.result() for run in runs), key=lambda found: found[1])
+                if above <= 0:
+                    break
             details = {"ours_s": seconds, "baseline_s": theirs, "reached": bool(above <= 0)}
             ratios.add(
                 "time to count_loss", baseline, theirs / seconds, above=float(above), **details
