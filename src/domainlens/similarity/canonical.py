@@ -10,6 +10,8 @@ from domainlens.similarity.joint import Joint
 
 # Below this share of the largest, a value's direction is lost in the rounding of its square.
 NEGLIGIBLE = 3e-6
+# Below this share, the value itself is.
+UNRELATED = 1e-7
 
 
 def singular_values(matrix: Array) -> Array:
@@ -25,16 +27,39 @@ def nuclear_norm(matrix: Array) -> float:
     return float(values.sum())
 
 
+def _squared_spectrum(matrix: Array) -> tuple[Array, Array]:
+    """The squared singular values, largest first, and the left vectors; always in float64."""
+    exact = matrix.astype(np.float64, copy=False)
+    exact = exact @ exact.T
+    squares, left = np.linalg.eigh(exact)
+    return squares[::-1], left[:, ::-1]
+
+
 def singular_pairs(matrix: Array) -> tuple[Array, Array, Array]:
     """A thin SVD as (left, values, right), through the faster symmetric solver where it can be."""
     if len(matrix) > matrix.shape[1]:
         return singular_pairs(matrix.T)[::-1]
-    squares, left = np.linalg.eigh(matrix @ matrix.T)
-    if squares[0] <= NEGLIGIBLE**2 * squares[-1]:
+    squares, left = _squared_spectrum(matrix)
+    if squares[-1] <= NEGLIGIBLE**2 * squares[0]:
         left, values, right = np.linalg.svd(matrix, full_matrices=False)
         return left, values, right.T
-    values, left = np.sqrt(squares[::-1]), left[:, ::-1].copy()
-    return left, values, matrix.T @ left / values
+    left = left.astype(matrix.dtype, order="C")
+    right = matrix.T @ left
+    right /= np.sqrt(np.einsum("ij,ij->j", right, right))
+    return left, np.sqrt(squares).astype(matrix.dtype), right
+
+
+def polar_factor(matrix: Array) -> tuple[Array, float]:
+    """The rotation that is closest to the matrix, and their dot product. A direction that the
+    matrix hardly relates has no rotation."""
+    if len(matrix) > matrix.shape[1]:
+        rotation, aligned = polar_factor(matrix.T)
+        return rotation.T.copy(), aligned
+    squares, left = _squared_spectrum(matrix)
+    related = squares > UNRELATED**2 * squares[0]
+    left, values = left[:, related], np.sqrt(squares[related])
+    right = left.T @ matrix / values[:, None]
+    return left.astype(matrix.dtype) @ right.astype(matrix.dtype), float(values.sum())
 
 
 def projection_weights(loadings: Array) -> Array:

@@ -140,7 +140,7 @@ def float32_moments(x: Any, y: Any, whitening: bool = True) -> Float32Moments | 
         return None
     found.total[ONE, ONE] = len(x)
     gram, error = (Gram(part, found.origin, x.shape[1]) for part in (found.total, found.error))
-    joint = Joint(Gram.centred_sum([gram]), (precision(x), precision(y)))
+    joint = Joint.of(Gram.centred_sum([gram]), (precision(x), precision(y)))
     return Float32Moments(joint, error.parts)
 
 

@@ -1,94 +1,66 @@
 """Scores fitted on all blocks of groups but one, and measured on that one."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from domainlens.similarity.arrays import Array
 from domainlens.similarity.blocks import BlockScores
-from domainlens.similarity.canonical import Canonical, projection_weights, singular_pairs
-from domainlens.similarity.joint import Joint
-from domainlens.similarity.sums import NORM_X, ONE
+from domainlens.similarity.canonical import (
+    Canonical,
+    polar_factor,
+    projection_weights,
+    singular_pairs,
+)
+from domainlens.similarity.folds import WIDE, BlockProducts, Fold, Parts
+from domainlens.similarity.threads import in_parallel
 
-# In directions whitened on all rows, less scatter than this is no scatter.
-VANISHING = 1e-9
+# In directions whitened on all rows, less scatter than this is no scatter, by bytes per value.
+VANISHING = {8: 1e-9, 4: 1e-6}
+# A held-out variance above this can be found by subtraction in float32.
+SAFE_VARIANCE = 1e-2
+FOLD_BYTES = 100  # at the peak of a fit, for each entry of X'Y
 
-Parts = tuple[Array, Array, Array]  # X'Y, X'X, Y'Y
-
-
-@dataclass(frozen=True)
-class Fold:
-    train: Parts  # about the mean of the training rows
-    test: Parts  # about that same mean
-    train_rows: int
-    test_rows: int
-
-
-# A fit's score on the test rows, and the gradient of the score with respect to the three parts.
-Fit = Callable[[Fold], tuple[float, Parts] | None]
+# A fit's score on the test rows, and how to find its gradient with respect to the three parts.
+Fitted = tuple[float, Callable[[], Parts]] | None
+Fit = Callable[[Fold], Fitted]
 
 
-def _folds(joint: Joint, directions: tuple[Array, Array] | None) -> Iterator[tuple[int, Fold]]:
-    def project(parts: Parts) -> Parts:
-        if directions is None:
-            return parts
-        x, y = directions
-        return x.T @ parts[0] @ y, x.T @ parts[1] @ x, y.T @ parts[2] @ y
+def block_scores(blocks: BlockProducts, fit: Fit, symmetric: bool, spread: bool) -> BlockScores:
+    """The held-out score of each block that can be scored and, for their `spread`, how blocks
+    move each other's."""
+    names, counts = list(blocks.rows), np.array(list(blocks.rows.values()))
 
-    total = project(joint.gram.parts)
-    for block, gram in (joint.blocks or {}).items():
-        others = joint.rows - gram.rows
-        if not others:
-            return
-        apart = (gram.mean - joint.gram.origin) * (joint.rows / others)
-        about_train = gram.moved(gram.mean - apart)
-        test = project(about_train.parts)
-        # The total about the training mean is the centred total and a rank-1 term.
-        x, y = np.split(about_train.matrix[ONE, :NORM_X] / np.sqrt(joint.rows), [gram.split])
-        if directions is not None:
-            x, y = x @ directions[0], y @ directions[1]
-        xy, xx, yy = (
-            whole + np.outer(*pair) - part
-            for whole, pair, part in zip(total, ((x, y), (x, x), (y, y)), test, strict=True)
-        )
-        yield block, Fold((xy, xx, yy), test, others, gram.rows)
+    def held_out(place: int) -> tuple[float, Array] | None:
+        if not (fitted := fit(blocks.fold(place))):
+            return None
+        moves = blocks.against(fitted[1]()) if spread else np.zeros(len(names))
+        return fitted[0], moves * (counts.sum() - counts[place])
 
-
-def block_scores(
-    joint: Joint, fit: Fit, directions: tuple[Array, Array] | None, symmetric: bool
-) -> BlockScores:
-    """The held-out score of each block that can be scored, and how blocks move each other's."""
-    scores, rows, gradients, tests = {}, {}, [], []
-    for block, fold in _folds(joint, directions):
-        if fitted := fit(fold):
-            scores[block], rows[block] = fitted[0], fold.test_rows
-            gradients.append(_flat(fitted[1]) * fold.train_rows)
-            tests.append(_flat(fold.test) / fold.test_rows)
-    if not scores:
+    places, cross = range(len(names) if len(names) > 1 else 0), blocks.total[0]
+    wide = min(cross.shape) >= WIDE
+    fits = in_parallel(held_out, places, FOLD_BYTES * cross.size) if wide else map(held_out, places)
+    found = {place: fitted for place, fitted in enumerate(fits) if fitted}
+    if not found:
         return BlockScores({}, {}, np.zeros((0, 0)))
-    for vectors in (gradients, tests):
-        centre = sum(vectors) / len(scores)
-        for vector in vectors:
-            vector -= centre
-    influence = np.array([[test @ gradient for gradient in gradients] for test in tests])
+    influence = np.array([moves[list(found)] for _, moves in found.values()]).T
+    for axis in (0, 1):
+        influence -= influence.mean(axis, keepdims=True)
     np.fill_diagonal(influence, 0)
-    return BlockScores(scores, rows, influence, symmetric)
-
-
-def _flat(parts: Parts) -> Array:
-    return np.concatenate([part.ravel() for part in parts])
+    scores = {names[place]: score for place, (score, _) in found.items()}
+    return BlockScores(scores, {name: blocks.rows[name] for name in scores}, influence, symmetric)
 
 
 def _whitener(scatter: Array) -> Array:
+    vanishing = VANISHING[scatter.itemsize]
     try:
         factor = np.linalg.cholesky(scatter)
-        if factor.diagonal().min() ** 2 > 1e3 * VANISHING:
+        if factor.diagonal().min() ** 2 > 1e3 * vanishing:
             return _lower_inverse(factor).T
     except np.linalg.LinAlgError:
         pass  # the training rows span fewer directions than all rows do
     values, vectors = np.linalg.eigh(scatter)
-    whitened: Array = vectors[:, values > VANISHING] / np.sqrt(values[values > VANISHING])
+    whitened: Array = vectors[:, values > vanishing] / np.sqrt(values[values > vanishing])
     return whitened
 
 
@@ -104,59 +76,78 @@ def _lower_inverse(factor: Array) -> Array:
     return inverse
 
 
+def _column_dots(first: Array, second: Array) -> Array:
+    dots: Array = np.einsum("ij,ij->j", first, second)
+    return dots
+
+
+def _test_variances(variates: Array, test: Array, shift: Array) -> Array:
+    if variates.dtype == np.float32:
+        # All rows have unit scatter, and so have the training rows along a variate.
+        found: Array = _column_dots(variates, variates) + (shift @ variates) ** 2 - 1
+        if found.min() > SAFE_VARIANCE:
+            return found
+    return _column_dots(variates, test @ variates)
+
+
 def canonical_fit(canonical: Canonical, weighted: bool) -> Fit:
-    def fit(fold: Fold) -> tuple[float, Parts] | None:
+    def fit(fold: Fold) -> Fitted:
         xy, xx, yy = fold.train
         x, y = _whitener(xx), _whitener(yy)
         if not x.size or not y.size or x.shape[1] + y.shape[1] >= fold.train_rows:
             return None
         left, fitted, right = singular_pairs(x.T @ xy @ y)
         a, b = x @ left, y @ right
-        pairs = ((a, b), (a, a), (b, b))
-        cross, var_a, var_b = (
-            np.einsum("ij,ij->j", u, part @ v)
-            for part, (u, v) in zip(fold.test, pairs, strict=True)
-        )
-        seen = (var_a > VANISHING) & (var_b > VANISHING)
+        cross = _column_dots(a, fold.test[0] @ b)
+        var_a, var_b = map(_test_variances, (a, b), fold.test[1:], fold.shifts)
+        seen = np.minimum(var_a, var_b) > VANISHING[a.itemsize]
         if not seen.any():
             return None
-        weights = seen * (projection_weights(canonical.loadings @ (xx @ a)) if weighted else 1.0)
+        weights = seen.astype(a.dtype)
+        if weighted:
+            weights *= projection_weights(canonical.loadings.astype(a.dtype) @ (xx @ a))
         weights /= weights.sum()
-        score = weights[seen] @ (cross[seen] / np.sqrt(var_a[seen] * var_b[seen]))
-        half_a, half_b = (side * np.sqrt(weights * fitted / 2) for side in (a, b))
-        return float(score), ((a * weights) @ b.T, -(half_a @ half_a.T), -(half_b @ half_b.T))
+        correlations = cross[seen] / np.sqrt(var_a[seen].astype(float) * var_b[seen])
+
+        def gradient() -> Parts:
+            halves = (side * np.sqrt(weights * fitted / 2) for side in (a, b))
+            return (a * weights) @ b.T, *(-(half @ half.T) for half in halves)
+
+        return float(np.average(correlations, weights=weights[seen].astype(float))), gradient
 
     return fit
 
 
-def cka_fit(fold: Fold) -> tuple[float, Parts] | None:
+def _dot(first: Array, second: Array) -> float:
+    return float(np.vecdot(first, second).sum(dtype=np.float64))
+
+
+def cka_fit(fold: Fold) -> Fitted:
     """CKA from pairs of one training and one test row, which no group can bias."""
-    xy, xx, yy = (np.vdot(train, test) for train, test in zip(fold.train, fold.test, strict=True))
+    xy, xx, yy = map(_dot, fold.train, fold.test)
     if min(xx, yy) <= 0:
         return None
-    own_xy, own_xx, own_yy = (np.vdot(part, part) for part in fold.train)
-    norm = np.sqrt(own_xx) * np.sqrt(own_yy)
-    half = -own_xy / norm / 2
-    gradient = (
-        fold.train[0] / norm,
-        fold.train[1] * (half / own_xx),
-        fold.train[2] * (half / own_yy),
-    )
-    return float(xy / np.sqrt(xx) / np.sqrt(yy)), gradient
+
+    def gradient() -> Parts:
+        own_xy, own_xx, own_yy = map(_dot, fold.train, fold.train)
+        norm = own_xx**0.5 * own_yy**0.5
+        half = -own_xy / norm / 2
+        return tuple(map(np.multiply, fold.train, (1 / norm, half / own_xx, half / own_yy)))
+
+    return xy / xx**0.5 / yy**0.5, gradient
 
 
-def procrustes_fit(fold: Fold) -> tuple[float, Parts] | None:
-    train_x, train_y, test_x, test_y = (np.trace(p) for p in (*fold.train[1:], *fold.test[1:]))
+def procrustes_fit(fold: Fold) -> Fitted:
+    traces = (float(np.trace(part, dtype=float)) for part in (*fold.train[1:], *fold.test[1:]))
+    train_x, train_y, test_x, test_y = traces
     if min(train_x, train_y, test_x, test_y) <= 0:
         return None
-    left, values, right = singular_pairs(fold.train[0])
-    # A direction that the training rows do not relate has no rotation to test.
-    related = values > VANISHING * values[0]
-    rotation, norm = left[:, related] @ right[:, related].T, np.sqrt(train_x * train_y)
-    half = -values.sum() / norm / 2
-    gradient = (
-        rotation / norm,
-        np.eye(len(left)) * (half / train_x),
-        np.eye(len(right)) * (half / train_y),
-    )
-    return float(np.vdot(rotation, fold.test[0]) / np.sqrt(test_x * test_y)), gradient
+    rotation, aligned = polar_factor(fold.train[0])
+
+    def gradient() -> Parts:
+        norm = (train_x * train_y) ** 0.5
+        x, y = (np.eye(width, dtype=rotation.dtype) for width in rotation.shape)
+        half = -aligned / norm / 2
+        return rotation / norm, x * (half / train_x), y * (half / train_y)
+
+    return _dot(rotation, fold.test[0]) / (test_x * test_y) ** 0.5, gradient

@@ -1,14 +1,16 @@
 """Centred moments, and each side's directions, computed once."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from domainlens.errors import InputError
 from domainlens.similarity.arrays import Array
-from domainlens.similarity.sums import Gram
+from domainlens.similarity.folds import BlockProducts, Directions
+from domainlens.similarity.sums import NORM_X, ONE, Gram
 
 EPS64, EPS32 = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 # Past this ratio of variances, columns are brought to one scale before they are decomposed.
@@ -19,13 +21,22 @@ WELL_CONDITIONED = 1e7
 class Side:
     scatter: Array  # X'X about the mean
     noise: Array  # per column, the scatter that rounding of the input could explain
+    mean: Array
+    principal_span: bool = False  # whether `span` must be made of the principal directions
 
     @classmethod
-    def of(cls, scatter: Array, mean: Array, rows: int, spacing: float) -> "Side":
+    def of(
+        cls, scatter: Array, mean: Array, rows: int, spacing: float, principal_span: bool = False
+    ) -> "Side":
         # Storing a value rounds it once; float32 arithmetic before that adds a few roundings.
         spread = np.maximum(scatter.diagonal(), 0)
         stored = (spacing / 2) ** 2 * (spread + rows * mean**2)
-        return cls(scatter, stored + (4 * min(spacing, EPS32)) ** 2 * spread)
+        noise = stored + (4 * min(spacing, EPS32)) ** 2 * spread
+        return cls(scatter, noise, mean, principal_span)
+
+    def require_variation(self, name: str) -> None:
+        if not self.varies.any():
+            raise InputError(f"{name} is constant over the rows, so it has nothing to compare")
 
     @property
     def varies(self) -> Any:
@@ -56,7 +67,8 @@ class Side:
         """Whitened directions for everything that the columns span, whatever their scales."""
         values, _ = self.principal
         varies = self.varies
-        if len(values) == varies.sum() and values[0] < WELL_CONDITIONED * values[-1]:
+        whole = len(values) == varies.sum() and values[0] < WELL_CONDITIONED * values[-1]
+        if whole or self.principal_span:
             return self.leading(len(values))
         scale = np.zeros(len(varies))
         scale[varies] = self.scatter.diagonal()[varies] ** -0.5
@@ -73,26 +85,35 @@ class Side:
 def above_noise(values: Array, vectors: Array, noise: Array) -> tuple[Array, Array]:
     floor = 8 * EPS64 * np.sqrt(len(values)) * values.max()
     real = values > np.maximum(noise @ vectors**2, floor)
-    return values[real], vectors[:, real]
+    return (values, vectors) if real.all() else (values[real], vectors[:, real])
 
 
+@dataclass(eq=False)
 class Joint:
-    def __init__(
-        self,
+    rows: int
+    x: Side
+    y: Side
+    cross: Array  # X'Y about the means
+    norm_products: Array  # 2 x 2: the dot products of the two sides' squared row norms
+    # Each block's products along some whitened directions or, given None, at their own scale.
+    blocks: Callable[[Directions | None], BlockProducts] | None = None
+    whole: "Joint | None" = None  # all rows, where these are a subset
+    spread: bool = True  # whether held-out scores need their interval
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
         gram: Gram,
         spacing: tuple[float, float],
         blocks: dict[int, Gram] | None = None,
         whole: "Joint | None" = None,
-    ) -> None:
-        """`gram` is centred. `whole` holds all rows where these are a subset."""
-        self.gram, self.rows, self.blocks, self.whole = gram, gram.rows, blocks, whole
-        self.cross, *scatters = gram.parts
+    ) -> Self:
+        """`gram` is centred."""
+        cross, *scatters = gram.parts
         means = np.split(gram.origin, [gram.split])
-        self.x, self.y = (
-            Side.of(scatter, mean, self.rows, eps)
-            for scatter, mean, eps in zip(scatters, means, spacing, strict=True)
-        )
-        for name, side in (("x", self.x), ("y", self.y)):
-            if not side.varies.any():
-                raise InputError(f"{name} is constant over the rows, so it has nothing to compare")
-        self.cache: dict[Any, Any] = {}
+        x, y = map(Side.of, scatters, means, (gram.rows, gram.rows), spacing)
+        x.require_variation("x")
+        y.require_variation("y")
+        along = partial(BlockProducts.from_grams, blocks, gram.origin) if blocks else None
+        return cls(gram.rows, x, y, cross, gram.matrix[NORM_X:ONE, NORM_X:ONE], along, whole)

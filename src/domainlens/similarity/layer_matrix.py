@@ -6,18 +6,24 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from tqdm import tqdm
 
 from domainlens.errors import InputError
 from domainlens.similarity.arrays import Array, as_layer, check_same_rows, check_widths
 from domainlens.similarity.display import plot_grid
 from domainlens.similarity.huge_rows import left_out
+from domainlens.similarity.layer import decomposition_bytes
 from domainlens.similarity.measures import checked_keep
 from domainlens.similarity.neighbours import Grouping
-from domainlens.similarity.prepared import ForCka, ForKnn, ForProcrustes, Prepared, Whitened
+from domainlens.similarity.prepared import ForCka, ForKnn, ForProcrustes, Prepared, Scored, Whitened
 from domainlens.similarity.selection import Selection
+from domainlens.similarity.threads import in_parallel
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# The second list's layers are held in groups of this size, and the first list is read for each.
+PASS_BYTES = 1 << 30
 
 
 class TooFewRowsError(InputError):
@@ -80,12 +86,39 @@ def layers(
     check_widths(*(max(layer.shape[-1] for layer in side.values()) for side in (first, second)))
     given = Selection.of(first["xs[0]"], mask, groups)
     scored = given if keep_outliers else given.without_huge(every.values())
-    prepare = _preparation(measure, checked_keep(keep), k, scored)
-    columns = [prepare(scored.take(layer), name) for name, layer in second.items()]
-    cells = [
-        list(map(prepare(scored.take(layer), name).against, columns))
-        for name, layer in first.items()
-    ]
+    return score_matrix(first, second, scored, measure, checked_keep(keep), k, given.rows)
+
+
+def score_matrix(
+    first: dict[str, Any],
+    second: dict[str, Any],
+    scored: Selection,
+    measure: str,
+    keep: int | float,
+    k: int = 10,
+    given_rows: int = 0,
+) -> LayerMatrix:
+    """The layers, by their names, are read one at a time, so they may lie on disk."""
+    every, preparation = first | second, _preparation(measure, keep, k, scored)
+    width = max(layer.shape[-1] for layer in every.values())
+    working = 16 * scored.rows * width + decomposition_bytes(width)
+    cells: list[list[Scored]] = [[] for _ in first]
+    names, step = list(second), max(1, PASS_BYTES // (4 * max(scored.rows, 1) * width))
+
+    def prepare(name: str) -> Prepared:
+        return preparation(scored.take(every[name]), name)
+
+    def against(columns: list[Prepared], name: str) -> list[Scored]:
+        found = list(map(prepare(name).against, columns))
+        bar.update(len(found))
+        return found
+
+    with tqdm(total=len(first) * len(second), desc="Every layer", unit=" pairs", delay=5) as bar:
+        for start in range(0, len(names), step):
+            columns = list(in_parallel(prepare, names[start : start + step], working))
+            rows = in_parallel(partial(against, columns), list(first), working)
+            cells = [row + more for row, more in zip(cells, rows, strict=True)]
+            del columns, rows
     scores = np.array([[score for score, _ in row] for row in cells]).clip(-1, 1)
     if np.isnan(scores).all():
         raise TooFewRowsError(
@@ -93,7 +126,7 @@ def layers(
             "correlate perfectly. Give more rows, keep fewer or use CKA"
         )
     chances = [[chance for _, chance in row] for row in cells]
-    return LayerMatrix(measure, scores, scored.rows, given.rows - scored.rows, chances)
+    return LayerMatrix(measure, scores, scored.rows, max(0, given_rows - scored.rows), chances)
 
 
 def _named_layers(given: Any, name: str) -> dict[str, Any]:

@@ -15,17 +15,21 @@ import numpy as np
 
 from domainlens.errors import InputError
 from domainlens.similarity import held_out
-from domainlens.similarity.arrays import as_pair, to_numpy
+from domainlens.similarity.arrays import as_pair, on_gpu, to_numpy
+from domainlens.similarity.blocks import BlockScores
 from domainlens.similarity.canonical import Canonical, nuclear_norm
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
 from domainlens.similarity.float32 import TOLERANCE, float32_cross, float32_moments
+from domainlens.similarity.folds import WIDE, Directions
 from domainlens.similarity.hsic import hsic, own_hsic
 from domainlens.similarity.huge_rows import find_huge
 from domainlens.similarity.joint import Joint
+from domainlens.similarity.layer import Layer, LayerPair, decomposition_bytes
 from domainlens.similarity.moments import Moments
 from domainlens.similarity.result import Result
 from domainlens.similarity.selection import Selection
-from domainlens.similarity.sums import NORM_X, NORM_Y, ONE, chunk_rows
+from domainlens.similarity.sums import chunk_rows
+from domainlens.similarity.threads import in_parallel
 
 SECOND_PASS_CONDITION = 1e4
 
@@ -49,17 +53,21 @@ class _Input:
     def unlabelled(self) -> bool:
         return self.mask is None and self.groups is None and self.subset is None
 
+    @property
+    def gathered(self) -> bool:
+        return isinstance(self.x, Moments | LayerPair)
+
     @cached_property
     def plain_pair(self) -> tuple[Any, Any] | None:
         """Two matrices, if they are all that was given: only then may float32 do."""
-        if self.y is None or isinstance(self.x, Moments) or not self.unlabelled:
+        if self.y is None or self.gathered or not self.unlabelled:
             return None
         pair = as_pair(self.x, self.y)
         return pair if pair[0].ndim == 2 else None
 
     @cached_property
-    def moments(self) -> Moments:
-        if isinstance(self.x, Moments):
+    def moments(self) -> Moments | LayerPair:
+        if isinstance(self.x, Moments | LayerPair):
             if self.y is not None or not self.unlabelled:
                 raise InputError("with Moments, give rows, mask, groups and subset to its update()")
             return self.x
@@ -68,6 +76,22 @@ class _Input:
         return Moments().update(
             self.x, self.y, mask=self.mask, groups=self.groups, subset=self.subset
         )
+
+    def as_layers(self, keep: int | float) -> "_Input":
+        """Wide arrays with groups go faster, and in less memory, by way of their whitened rows."""
+        if self.y is None or self.gathered or self.subset is not None:
+            return self
+        x, y = as_pair(self.x, self.y)
+        selection = Selection.of(x, self.mask, self.groups)
+        narrow = min(x.shape[-1], y.shape[-1]) < WIDE
+        if selection.groups is None or narrow or on_gpu(x) or on_gpu(y):
+            return self
+        sides = in_parallel(
+            lambda side: Layer(side[0], selection, side[1], keep),
+            [(x, "x"), (y, "y")],
+            decomposition_bytes(max(x.shape[-1], y.shape[-1])),
+        )
+        return _Input(LayerPair(next(sides), next(sides), selection.groups), None, None, None, None)
 
     @property
     def huge_rows(self) -> tuple[int, int]:
@@ -91,7 +115,8 @@ def svcca(
     A float `keep` is a share of the variance and an int a number of directions. With a subset,
     the directions come from all rows and the correlations from the subset's.
     """
-    keep, given = checked_keep(keep), _Input(x, y, mask, groups, subset)
+    keep = checked_keep(keep)
+    given = _Input(x, y, mask, groups, subset).as_layers(keep)
     fast = float32_moments(*given.plain_pair) if given.plain_pair else None
     joint = fast.joint if fast and fast.holds_for_svcca(keep) else given.moments.joint
     return _canonical_result("svcca", given, Canonical.of(joint, keep))
@@ -126,12 +151,12 @@ def cka(
     given = _Input(x, y, mask, groups, subset)
     fast = float32_moments(*given.plain_pair, whitening=False) if given.plain_pair else None
     joint = fast.joint if fast and fast.holds_for_cka() else given.moments.joint
-    rows, matrix = joint.rows, joint.gram.matrix
-    trace_x, trace_y = matrix[NORM_X, ONE], matrix[NORM_Y, ONE]
-    own_x = own_hsic(joint.x.scatter, trace_x, matrix[NORM_X, NORM_X], rows, debiased)
-    own_y = own_hsic(joint.y.scatter, trace_y, matrix[NORM_Y, NORM_Y], rows, debiased)
+    rows, norms = joint.rows, joint.norm_products
+    trace_x, trace_y = np.trace(joint.x.scatter), np.trace(joint.y.scatter)
+    own_x = own_hsic(joint.x.scatter, trace_x, norms[0, 0], rows, debiased)
+    own_y = own_hsic(joint.y.scatter, trace_y, norms[1, 1], rows, debiased)
     norm = np.sqrt(own_x) * np.sqrt(own_y)
-    score = hsic(joint.cross, trace_x * trace_y, matrix[NORM_X, NORM_Y], rows, debiased) / norm
+    score = hsic(joint.cross, trace_x * trace_y, norms[0, 1], rows, debiased) / norm
     chance = 0.0 if debiased else trace_x * trace_y / ((rows - 1) * norm)
     return _result("cka", given, score, joint, lambda: float(chance), held_out.cka_fit)
 
@@ -174,11 +199,11 @@ def _whole_span(given: _Input) -> Canonical:
     """Moments square the condition number. Where that costs digits and the rows are at hand,
     a second pass over the roughly whitened rows wins them back."""
     first = Canonical.of(given.moments.joint, None)
-    if isinstance(given.x, Moments) or first.condition < SECOND_PASS_CONDITION:
+    if given.gathered or first.condition < SECOND_PASS_CONDITION:
         return first
     (x, y), moments = as_pair(given.x, given.y), Moments()
     selection = Selection.of(x, given.mask, given.groups, given.subset)
-    mean_x, mean_y = np.split(first.joint.gram.origin, [x.shape[-1]])
+    mean_x, mean_y = first.joint.x.mean, first.joint.y.mean
     for part in selection.parts(chunk_rows(x.shape[-1] + y.shape[-1])):
         rows_x, rows_y = (to_numpy(selection.take(side, part)) for side in (x, y))
         whitened = (rows_x - mean_x) @ first.x, (rows_y - mean_y) @ first.y
@@ -211,7 +236,7 @@ def _result(
     canonical: Canonical | None = None,
 ) -> Result:
     directions = (canonical.x, canonical.y) if canonical else None
-    blocks = partial(held_out.block_scores, joint, fit, directions, symmetric=measure == "cka")
+    blocks = partial(_block_scores, joint, fit, directions, symmetric=measure == "cka")
     return Result(
         measure,
         float(np.clip(score, -1, 1)),
@@ -222,3 +247,10 @@ def _result(
         chance,
         blocks if joint.blocks else None,
     )
+
+
+def _block_scores(
+    joint: Joint, fit: held_out.Fit, directions: Directions | None, symmetric: bool
+) -> BlockScores:
+    assert joint.blocks
+    return held_out.block_scores(joint.blocks(directions), fit, symmetric, joint.spread)

@@ -113,7 +113,8 @@ class Moments:
             inside = {block: gram for block, gram in grams.items() if block != OUTSIDE}
             whole = self._whole.joint if self._whole else None
             if OUTSIDE in grams and not whole:
-                whole = Joint(Gram.centred_sum(grams.values()), self._precision)
+                whole = Joint.of(Gram.centred_sum(grams.values()), self._precision)
             blocks = inside if self._form[2] else None
-            self._joint = Joint(Gram.centred_sum(inside.values()), self._precision, blocks, whole)
+            total = Gram.centred_sum(inside.values())
+            self._joint = Joint.of(total, self._precision, blocks, whole)
         return self._joint

@@ -5,18 +5,19 @@ well conditioned, so their float32 products lose nothing.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from domainlens.errors import InputError
-from domainlens.similarity.arrays import Array, centred, precision, to_numpy
+from domainlens.similarity.arrays import Array, centred, to_numpy
 from domainlens.similarity.canonical import nuclear_norm, singular_values, weighted_correlation
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
 from domainlens.similarity.hsic import hsic, own_hsic
-from domainlens.similarity.joint import Side
+from domainlens.similarity.layer import Layer
 from domainlens.similarity.neighbours import Grouping, nearest, overlap, permuted_overlap
+from domainlens.similarity.selection import Selection
 
 Scored = tuple[float, Callable[[], float]]  # a score, and how to find its chance
 
@@ -41,13 +42,14 @@ class Whitened:
     def __init__(
         self, layer: Any, name: str, keep: int | float | None = None, weighted: bool = False
     ) -> None:
-        rows, mean = centred(to_numpy(layer), name)
-        side = Side.of(rows.T @ rows, mean, len(rows), precision(layer))
-        if not side.varies.any():
-            raise InputError(f"{name} varies by rounding alone, so it has nothing to compare")
-        directions = side.span if keep is None else side.leading(keep)
-        self.rows = (rows @ directions).astype(np.float32)
-        self.loadings = side.scatter @ directions if weighted else None
+        whole = Layer(layer, Selection.of(layer), name, keep)
+        if keep is None:  # columns of any scale count in full
+            directions = replace(whole.side, principal_span=False).span
+            self.rows = ((to_numpy(layer) - whole.side.mean) @ directions).astype(np.float32)
+            self.loadings = whole.side.scatter @ directions if weighted else None
+        else:
+            self.rows = np.concatenate(list(whole.whitened()), dtype=np.float32)
+            self.loadings = None
 
     def against(self, other: Self) -> Scored:
         count, kept = len(self.rows), (self.rows.shape[1], other.rows.shape[1])

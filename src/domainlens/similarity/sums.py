@@ -111,7 +111,7 @@ class Sums:
         first = self._pending[0][0]
         xp, width = library(first), sum(side.shape[1] for side in self._pending[0])
         if self._origin is None:
-            self._origin = [_near_mean(side) for side in self._pending[0]]
+            self._origin = [near_mean(side) for side in self._pending[0]]
         z = xp.empty((self._waiting, width + 3), dtype=xp.float64, device=first.device)
         start = 0
         with np.errstate(all="ignore"):  # `gram` names what is not finite
@@ -130,9 +130,7 @@ class Sums:
         gram = Gram(to_numpy(self._matrix), np.concatenate(origin), len(origin[0]))
         for name, norm in (("x", NORM_X), ("y", NORM_Y)):
             if not np.isfinite(gram.matrix[norm, norm]):
-                raise InputError(
-                    f"{name} holds a NaN, an infinity or a value above 1e70; drop those rows"
-                )
+                raise not_finite(name)
         return gram
 
     @classmethod
@@ -143,9 +141,13 @@ class Sums:
         return sums
 
 
-def _near_mean(rows: Any) -> Any:
+def near_mean(rows: Any) -> Any:
     """The mean, taken so that a constant column gives its value exactly."""
     xp = library(rows)
     sample = xp.asarray(rows[:: max(1, len(rows) // 256)], dtype=xp.float64)
     with np.errstate(all="ignore"):
         return sample[0] + (sample - sample[0]).mean(0)
+
+
+def not_finite(name: str) -> InputError:
+    return InputError(f"{name} holds a NaN, an infinity or a value above 1e70; drop those rows")

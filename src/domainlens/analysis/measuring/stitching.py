@@ -18,7 +18,7 @@ from domainlens.similarity import Moments
 def least_squares(moments: Moments) -> tuple[Tensor, Tensor]:
     """The weight and bias that best turn x into y."""
     joint = moments.joint
-    mean_x, mean_y = np.split(joint.gram.origin, [joint.gram.split])
+    mean_x, mean_y = joint.x.mean, joint.y.mean
     weight = joint.x.span @ (joint.x.span.T @ joint.cross)
     bias, device = mean_y - mean_x @ weight, best_device()
     return torch.tensor(weight).float().to(device), torch.tensor(bias).float().to(device)
