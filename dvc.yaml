@@ -45,7 +45,7 @@ stages:
       - data/domains/splits
       - data/domains/words
       - src/domainlens/corpora
-      - src/domainlens/models/architectures/families.py
+      - src/domainlens/models
       - src/domainlens/studies/domains/grid.py
       - src/domainlens/studies/domains/tokenizing.py
     outs:

@@ -60,12 +60,13 @@ domains:
     more: 800
   seeds:
     s1: {init: 1, order: 101}
-  more_seeds:  # a verdict needs three seeds
+  more_seeds:  # a verdict needs three seeds, and is far steadier with four
     capacities: [large]
     data_sizes: [less]
     seeds:
       s2: {init: 2, order: 102}
       s3: {init: 3, order: 103}
+      s4: {init: 4, order: 104}
   training:
     steps: 850
     epochs: 5  # with steps, these are equal shares of them

@@ -25,7 +25,7 @@ from domainlens.corpora.encoding import encode
 from domainlens.corpora.overview import read_texts
 from domainlens.corpora.readers.corpus import read_corpus
 from domainlens.corpora.settings import Columns
-from domainlens.corpora.tokenizer import fetch_tokenizer, load_tokenizer
+from domainlens.corpora.tokenizer import adopt_tokenizer, load_tokenizer
 from domainlens.models.architectures.configuration import Vocabulary, stock_config
 from domainlens.models.architectures.examples import Examples
 from domainlens.models.architectures.families import FAST, is_causal
@@ -34,6 +34,7 @@ from domainlens.models.architectures.operations.allocator import keep_freed_memo
 from domainlens.models.architectures.operations.devices import best_device, compute_dtype
 from domainlens.models.architectures.settings import Capacity
 from domainlens.models.architectures.stock import language_model_class
+from domainlens.models.checkpoints.checkpoint import Checkpoint
 from domainlens.params import load_params
 from domainlens.studies.domains.untrained import BERT_BASE, TOKENIZER
 from domainlens.training.loop import take_step
@@ -59,7 +60,7 @@ def read_tokens(path: Path | None) -> Tokens:
             t for d in read_corpus(default.corpus)["train"].domains.values() for t in d.texts()
         ]
     with tempfile.TemporaryDirectory() as folder:
-        fetch_tokenizer(TOKENIZER, True, Path(folder))
+        adopt_tokenizer(Checkpoint(TOKENIZER).tokenizer(), True, Path(folder))
         return encode([[text] for text in texts], *load_tokenizer(Path(folder)), 510, False)[0]
 
 

@@ -13,7 +13,7 @@ from tokenizers import ByteLevelBPETokenizer, Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from domainlens.corpora.encoding import encode
-from domainlens.corpora.tokenizer import fetch_tokenizer, load_tokenizer
+from domainlens.corpora.tokenizer import adopt_tokenizer, load_tokenizer
 from domainlens.models.architectures.configuration import try_out
 from domainlens.models.architectures.examples import Examples
 from domainlens.models.architectures.families import is_causal
@@ -23,6 +23,7 @@ from domainlens.models.architectures.operations.dropout import Dropout
 from domainlens.models.architectures.packed import Packed
 from domainlens.models.architectures.settings import Capacity
 from domainlens.models.architectures.stock import Stock, language_model_class
+from domainlens.models.checkpoints.checkpoint import Checkpoint
 from domainlens.models.checkpoints.pretrained import pretrained_config, pretrained_network
 from domainlens.params import check_params
 from domainlens.stages.preflight import check_combinations
@@ -196,7 +197,9 @@ def test_a_tokenizer_without_a_mask_gets_one_for_a_masked_model(tmp_path):
         tokenizer_object=Tokenizer.from_str(pieces.to_str()), eos_token="<end>"
     ).save_pretrained(tmp_path / "own")
     for needs_mask in (True, False):
-        fetch_tokenizer(str(tmp_path / "own"), True, tmp_path / "study", needs_mask)
+        adopt_tokenizer(
+            Checkpoint.named(tmp_path / "own").tokenizer(), True, tmp_path / "study", needs_mask
+        )
         tokens, _ = encode([["a [MASK] b"]], *load_tokenizer(tmp_path / "study"), 99, False)
         assert len(tokens.mask) == needs_mask
         assert not np.isin(tokens.mask, [*tokens.ids, *tokens.ordinary]).any()

@@ -71,6 +71,6 @@ def test_meaningless_input_is_refused():
 def test_a_study_scores_it_on_a_sample():
     (x, y), groups = related(), np.arange(400) // 5
     sample = RowSample().update(x[:150], y[:150], groups=groups[:150])
-    sample.update(x[150:], y[150:], groups=groups[150:]).merge(RowSample())
+    sample.update(x[150:], y[150:], groups=groups[150:])
     row = score_row(sample, "knn", Directions())
     assert row["chance"] < row["low"] < row["score"] == pytest.approx(oracles.knn(x, y, 10, groups))

@@ -13,6 +13,7 @@ from domainlens.cli.options import (
     Json,
     Keep,
     Per,
+    Pool,
     Quoting,
     TextColumn,
     parse_columns,
@@ -84,6 +85,7 @@ def models(
     keep: Keep = "0.99",
     plain: Annotated[bool, Option("--plain", help="Scores and chance alone, much faster.")] = False,
     keep_outliers: KeepOutliers = False,
+    pool: Pool = "token",
     text_column: TextColumn = None,
     domain_column: DomainColumn = None,
     per: Per = None,
@@ -112,12 +114,14 @@ def models(
         batch_size=batch_size,
         plain=plain,
         keep_outliers=keep_outliers,
+        pool=pool,
     )
     if as_json:
         print_json(found.scores.to_dict("records"))
     else:
         print_table(
-            found.scores.to_dict("records"), ["layer", "layer_b", *SCORES, "held_out_words", "note"]
+            found.scores.to_dict("records"),
+            ["layer", "layer_b", *SCORES, "held_out_words", "floor", "note"],
         )
     print(found.summary, file=sys.stderr)
     if not plain:

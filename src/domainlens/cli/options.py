@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import csv
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -30,6 +30,10 @@ Header = Annotated[
     Option("--header/--no-header", help="Whether CSV, TSV and Excel tables have a header."),
 ]
 Per = Annotated[str | None, Option(help="In text files, one document per `line` or per `file`.")]
+Pool = Annotated[
+    Literal["token", "last", "mean"],
+    Option(help="A row for each token, or one for each document: its last token or its mean."),
+]
 Quoting = Annotated[bool, Option(help="Whether quotes enclose cells in CSV and TSV files.")]
 
 

@@ -79,25 +79,10 @@ def train_tokenizer(
     _save(tokenizer, SPECIAL, folder)
 
 
-def named_tokenizer(name: str) -> Any:
-    """From a folder, `NAME` or `NAME@REVISION`."""
-    from transformers import AutoTokenizer
-
-    source, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
-    try:
-        named = AutoTokenizer.from_pretrained(
-            source, revision=revision or "main", trust_remote_code=False
-        )
-    except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"could not load the tokenizer '{name}': {cause}") from None
-    if not named.is_fast or len(named) <= len(named.all_special_ids):
-        raise InputError(f"'{name}' has no fast tokenizer; choose one that has a tokenizer.json")
-    return named
-
-
-def fetch_tokenizer(name: str, special_tokens: bool, folder: Path, needs_mask: bool = True) -> None:
-    named = named_tokenizer(name)
+def adopt_tokenizer(
+    named: Any, special_tokens: bool, folder: Path, needs_mask: bool = True
+) -> None:
+    """`named` is a fast transformers tokenizer."""
     if needs_mask and not named.mask_token:
         named.add_special_tokens({"mask_token": SPECIAL["mask_token"]})
     tokenizer = named.backend_tokenizer

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from domainlens.errors import InputError
-from domainlens.similarity.arrays import Array, blocks_of, precision, to_numpy
+from domainlens.similarity.arrays import Array, precision, to_numpy
 from domainlens.similarity.folds import SIDES, BlockProducts, Directions, fold_dtype
 from domainlens.similarity.huge_rows import NormCounts
 from domainlens.similarity.joint import Joint, Side
@@ -50,7 +50,7 @@ class Layer:
         # Unit variance keeps float32 in its range, whatever the scale of the input.
         self._unit = float(np.sqrt(self.rows / self.variances[0]))
         strong = int((self.variances > WEAK * self.variances[0]).sum())
-        self._strong = (directions[:, :strong] / self._unit).astype(self.dtype)
+        self._strong: Array = (directions[:, :strong] / self._unit).astype(self.dtype)
         self._weak = directions[:, strong:] / self._unit
         self._held = None
         self.squares = np.empty(self.rows)  # of the centred rows' norms, once they are whitened
@@ -58,7 +58,8 @@ class Layer:
             self._held = list(self.whitened())
 
     def _decomposable(self, name: str) -> Side:
-        width, origin, norms = self._array.shape[-1], None, NormCounts()
+        origin: Any = None
+        width, norms = self._array.shape[-1], NormCounts()
         scatter, total = np.zeros((width, width)), np.zeros(width)
         with np.errstate(all="ignore"):
             for chunk in self.selection.chunks(self._array):
@@ -81,7 +82,7 @@ class Layer:
             return
         for part in self.selection.parts(PRODUCT_ROWS):
             rows = to_numpy(self.selection.take(self._array, part))
-            found = np.empty((len(rows), self.width), self.dtype)
+            found: Array = np.empty((len(rows), self.width), self.dtype)
             for start in range(0, len(rows), step := PRODUCT_ROWS // 8):
                 piece, strong = slice(start, start + step), self._strong.shape[1]
                 centred = np.subtract(rows[piece], self.side.mean, dtype=np.float64)
@@ -99,22 +100,22 @@ class Layer:
 
 
 class LayerPair:
-    """What the measures take in place of `Moments`. Without `spread`, held-out scores come sooner
-    and their intervals are too narrow to show."""
+    """What the measures take in place of `Moments`. `blocks` gives each row's block of groups.
+    Without `spread`, held-out scores come sooner and their intervals are too narrow to show."""
 
-    def __init__(self, x: Layer, y: Layer, groups: Any = None, spread: bool = True) -> None:
+    def __init__(self, x: Layer, y: Layer, blocks: Any = None, spread: bool = True) -> None:
         self.rows, self.huge_rows = x.rows, (x.huge_rows, y.huge_rows)
-        blocks = None
-        if groups is None:
+        along = None
+        if blocks is None:
             chunks = zip(x.whitened(), y.whitened(), strict=True)
             cross: Any = sum((a.T @ b).astype(np.float64) for a, b in chunks)
         else:
-            products = _block_products(x, y, blocks_of(to_numpy(groups)))
+            products = _block_products(x, y, blocks)
             cross = products.total[0]
-            blocks = partial(_along, products, x.variances, y.variances)
+            along = partial(_along, products, x.variances, y.variances)
         squares = np.stack([x.squares, y.squares])
         cross = x.loadings @ cross @ y.loadings.T
-        self.joint = Joint(self.rows, x.side, y.side, cross, squares @ squares.T, blocks)
+        self.joint = Joint(self.rows, x.side, y.side, cross, squares @ squares.T, along)
         self.joint.spread = spread
 
 

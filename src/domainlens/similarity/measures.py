@@ -15,7 +15,7 @@ import numpy as np
 
 from domainlens.errors import InputError
 from domainlens.similarity import held_out
-from domainlens.similarity.arrays import as_pair, on_gpu, to_numpy
+from domainlens.similarity.arrays import as_pair, blocks_of, on_gpu, to_numpy
 from domainlens.similarity.blocks import BlockScores
 from domainlens.similarity.canonical import Canonical, nuclear_norm
 from domainlens.similarity.chance import mean_correlation, procrustes_chance
@@ -91,7 +91,8 @@ class _Input:
             [(x, "x"), (y, "y")],
             decomposition_bytes(max(x.shape[-1], y.shape[-1])),
         )
-        return _Input(LayerPair(next(sides), next(sides), selection.groups), None, None, None, None)
+        pair = LayerPair(next(sides), next(sides), blocks_of(selection.groups))
+        return _Input(pair, None, None, None, None)
 
     @property
     def huge_rows(self) -> tuple[int, int]:

@@ -41,12 +41,16 @@ class Part:
         return [(found, bound) for found, bound in self.tests.values() if found]
 
     @property
-    def leaning(self) -> int:
-        """1 if the measured value is on the claim's side, and else -1."""
+    def room(self) -> float:
+        """How far the measured value lies on the claim's side of the bound."""
         found, bound = self.estimates[0]
-        return 1 if self.side * (found.value - bound) > 0 else -1
+        return self.side * (found.value - bound)
 
     @property
+    def leaning(self) -> int:
+        return 1 if self.room > 0 else -1
+
+    @cached_property
     def p_value(self) -> float:
         """In either direction, it must be beyond noise and beyond every control."""
         sides = {np.sign(found.value - bound) for found, bound in self.estimates}

@@ -159,8 +159,8 @@ def _weakest(parts: Sequence[Part]) -> Part:
     """The part that is furthest on the wrong side or, if none is, the least certain one."""
     wrong = [part for part in parts if part.leaning < 0]
     if wrong:
-        return min(wrong, key=lambda part: (part.p_value, _room(part)))
-    return max(parts, key=lambda part: (part.p_value, -_room(part)))
+        return min(wrong, key=lambda part: (part.p_value, part.room))
+    return max(parts, key=lambda part: (part.p_value, -part.room))
 
 
 def _telling(part: Part, firm: bool) -> dict[str, Any]:
@@ -173,11 +173,6 @@ def _telling(part: Part, firm: bool) -> dict[str, Any]:
         for found, bound in part.estimates
     ]
     return rows[doubts.index(max(doubts))]
-
-
-def _room(part: Part) -> float:
-    found, bound = part.estimates[0]
-    return part.side * (found.value - bound)
 
 
 def _describe(part: Part) -> list[dict[str, Any]]:

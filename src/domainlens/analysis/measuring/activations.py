@@ -23,23 +23,29 @@ def stored_layers(folder: Path) -> list[int]:
     return sorted(int(file.stem.removeprefix("layer_")) for file in folder.glob("layer_*.npy"))
 
 
+def append_rows(folder: Path, layer: int, rows: Any, total: int) -> None:
+    """Written, not mapped: a full disk then raises an error instead of a bus error."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with layer_file(folder, layer).open("ab") as file:
+        if not file.tell():
+            header = np.lib.format.header_data_from_array_1_0(rows)
+            header["shape"] = (total, rows.shape[1])
+            np.lib.format.write_array_header_1_0(file, header)
+        file.write(rows.data)
+
+
 def store(
     folder: Path, index: "pd.DataFrame", batches: Iterable[list[Any]], layers: list[int], dtype: str
 ) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    # Written, not mapped: a full disk then raises an error instead of a bus error.
-    for number, states in enumerate(batches):
+    for layer in layers:
+        layer_file(folder, layer).unlink(missing_ok=True)
+    for states in batches:
         for layer in layers:
             with np.errstate(over="ignore"):
                 rows = to_numpy(states[layer]).astype(dtype)
             if not np.isfinite(rows).all():
                 raise InputError(f"layer {layer} overflows {dtype}; set activations.dtype: float32")
-            with layer_file(folder, layer).open("ab" if number else "wb") as file:
-                if not number:
-                    header = np.lib.format.header_data_from_array_1_0(rows)
-                    header["shape"] = (len(index), rows.shape[1])
-                    np.lib.format.write_array_header_1_0(file, header)
-                file.write(rows.data)
+            append_rows(folder, layer, rows, len(index))
     index.to_parquet(folder / INDEX, index=False)
 
 

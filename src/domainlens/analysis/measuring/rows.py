@@ -13,14 +13,16 @@ SCORE_COLUMNS = ["measure", "score", "chance", "held_out", "low", "high"]
 SCORE_COLUMNS += ["rows", "types", "kept_a", "kept_b", "note"]
 
 
-def score_row(gathered: Any, measure: str, directions: Directions) -> dict[str, Any]:
+def score_row(
+    gathered: Any, measure: str, directions: Directions, held_out: bool = True
+) -> dict[str, Any]:
     """One measure as a table row. What cannot be scored gets a note in place of a number."""
     row = empty_row(measure, gathered.rows, "")
     try:
         result = MEASURES[measure].score(gathered, directions)
         row |= {"score": result.score, "chance": result.chance}
         row |= {"kept_a": result.kept[0], "kept_b": result.kept[1]}
-        if result.interval:
+        if held_out and result.interval:
             row |= {"held_out": result.held_out, **block_columns(result.replicates)}
             row["low"], row["high"] = result.interval
     except InputError as error:

@@ -27,11 +27,6 @@ class RowSample:
         groups = None if groups is None else to_numpy(groups)
         return self._keep_first(self._draw.random(len(x)), to_numpy(x), to_numpy(y), groups)
 
-    def merge(self, other: "RowSample") -> Self:
-        if not other.rows:
-            return self
-        return self._keep_first(other._priorities, other.x, other.y, other.groups)
-
     def _keep_first(self, priorities: Any, *parts: Any) -> Self:
         self._priorities = np.concatenate([self._priorities, priorities])
         kept = np.sort(np.argsort(self._priorities)[:SAMPLE_ROWS])

@@ -70,27 +70,19 @@ class Scorer:
                     if sampled:
                         self._samples[pair][name].update(x, y, groups=subset.groups)
 
-    def merge(self, other: "Scorer") -> None:
-        for pair in self.pairs:
-            for name, moments in other.moments[pair].items():
-                self.moments[pair][name].merge(moments)
-            for name, sample in other._samples[pair].items():
-                self._samples[pair][name].merge(sample)
-
     def score(
         self,
         pair: Pair,
         directions: Directions,
         types: Mapping[str, Types],
-        measures: Sequence[str] = (),
     ) -> Iterator[dict[str, Any]]:
-        """A row for each subset in `types` and each measure, by default the pair's own."""
+        """A row for each subset in `types` and each measure."""
         gathered, kept = self.moments[pair], dict[str, float]()
         for name in (name for name in types if name in gathered):
             # A subset is scored along the directions of all rows.
             moments = gathered[name] if name == ALL else gathered[name].within(gathered[ALL])
             fewest = min(types[name].words, types[name].pieces)
-            for measure in measures or pair.measures:
+            for measure in pair.measures:
                 needed = kept.get(measure if measure == "svcca_fixed" else "svcca", 0.0)
                 # The first layer knows little more than the piece, so few types correlate fully.
                 if name != ALL and pair.a[1] == 0 and fewest <= needed:

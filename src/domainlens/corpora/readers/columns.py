@@ -9,6 +9,7 @@ from domainlens.errors import InputError
 # The first tier with a match decides; two matches in one tier are a question for the user.
 TEXT_NAMES = (
     {"text", "reviewtext"},
+    {"messages", "conversation", "conversations"},
     {"body", "content", "review", "reviewbody", "document", "article", "sentence", "passage"}
     | {"comment", "post", "message", "tweet", "abstract"},
 )

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from domainlens.corpora.chats import Chat
 from domainlens.corpora.readers.columns import (
     domain_column,
     expected_names,
@@ -128,9 +129,15 @@ def _as_texts(column: list[Any], place: str) -> list[str]:
     try:
         return list(map(str.strip, column))
     except TypeError:
-        if any(isinstance(value, list | dict | bytes) for value in column):
-            raise InputError(f"{place}: the text column does not hold text; name another") from None
-        return [value.strip() if type(value) is str else domain_name(value) for value in column]
+        return [_as_text(value, place) for value in column]
+
+
+def _as_text(value: Any, place: str) -> str:
+    if isinstance(value, list) and all(isinstance(turn, dict) for turn in value):
+        return Chat.of(value)
+    if isinstance(value, list | dict | bytes):
+        raise InputError(f"{place}: the text column does not hold text; name another") from None
+    return value.strip() if type(value) is str else domain_name(value)
 
 
 def _read_mapping(wanted: KeyTable, folder: Path) -> dict[str, str]:

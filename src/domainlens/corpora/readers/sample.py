@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 from xxhash import xxh3_64_digest
 
+from domainlens.corpora.chats import Chat
 from domainlens.corpora.readers.documents import Batch, domain_name
 from domainlens.errors import InputError
 
@@ -65,7 +66,11 @@ class DomainSample:
     def texts(self) -> list[str]:
         """The sample in random order, with HTML entities resolved."""
         kept = (self._kept[key] for key in sorted(self._kept)[: self.size])
-        return [ENTITY.sub(lambda match: html.unescape(match[0]), text) for text in kept]
+        return [text if isinstance(text, Chat) else _unescaped(text) for text in kept]
+
+
+def _unescaped(text: str) -> str:
+    return ENTITY.sub(lambda match: html.unescape(match[0]), text)
 
 
 @dataclass

@@ -100,10 +100,15 @@ class Examples:
         return pack(self.ids[rows], self.lengths[sequences], self.labels[rows], device), rows
 
     def in_order(
-        self, device: torch.device, rank: int = 0, processes: int = 1, most: int | None = None
+        self,
+        device: torch.device,
+        rank: int = 0,
+        processes: int = 1,
+        most: int | None = None,
+        rows: int = READING_ROWS,
     ) -> Iterator[tuple[Batch, Integers]]:
         """Batches of consecutive sequences, for reading; of at `most` so many, if given."""
-        size = READING_ROWS * (1 if device.type == "cpu" else 8)
+        size = rows * (1 if device.type == "cpu" else 8)
         cuts = np.flatnonzero(np.diff(self.starts // size)) + 1
         if most:
             cuts = np.union1d(cuts, np.arange(most, len(self.lengths), most))

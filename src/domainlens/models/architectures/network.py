@@ -16,6 +16,7 @@ class Network(nn.Module, ABC):
     config: dict[str, Any]  # as in config.json
     dropout: Dropout
     compute = torch.float32
+    predicts = True  # false without a language-model head
 
     @abstractmethod
     def forward(self, batch: Batch) -> Tensor:

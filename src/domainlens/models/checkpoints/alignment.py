@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from domainlens.corpora.encoded.tokens import Integers
 from domainlens.corpora.words import WORD
-from domainlens.models.architectures.operations.packing import ranges
 
 
 @dataclass(frozen=True)
@@ -58,18 +55,3 @@ def align(text: str, a: Encoded, b: Encoded, by_token: bool) -> Aligned:
     whole = (first[:, 1] > first[:, 0]) & (second[:, 1] > second[:, 0]) & (ends <= end)
     kept = [word[0].lower() for word, read in zip(words, whole, strict=True) if read]
     return Aligned((a, b), (first[whole], second[whole]), kept)
-
-
-def pooled(states: Tensor, documents: list[Aligned], side: int) -> Tensor:
-    """From one side's token rows to the documents' aligned rows."""
-    sizes = [len(document.sides[side].places) for document in documents]
-    offsets = np.cumsum(sizes) - sizes
-    bounds = np.concatenate([d.ranges[side] + o for d, o in zip(documents, offsets, strict=True)])
-    lengths = bounds[:, 1] - bounds[:, 0]
-    if len(bounds) == len(states) and (lengths == 1).all() and (np.diff(bounds[:, 0]) == 1).all():
-        return states
-    members, starts = (
-        torch.from_numpy(values).to(states.device)
-        for values in (ranges(bounds[:, 0], lengths), np.cumsum(lengths) - lengths)
-    )
-    return torch.nn.functional.embedding_bag(members, states, starts, mode="mean")

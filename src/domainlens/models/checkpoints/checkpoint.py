@@ -17,7 +17,7 @@ from domainlens.files import read_json
 from domainlens.models.architectures.loading import load_network
 from domainlens.models.architectures.lstm import Lstm
 from domainlens.models.architectures.operations.devices import best_device
-from domainlens.models.architectures.stock import Stock, quiet_transformers
+from domainlens.models.architectures.stock import quiet_transformers
 from domainlens.models.checkpoints.adapters import (
     ADAPTER_CONFIG,
     Adapter,
@@ -25,7 +25,12 @@ from domainlens.models.checkpoints.adapters import (
     without_adapter,
 )
 from domainlens.models.checkpoints.memory import require_memory
-from domainlens.models.checkpoints.weights import body_of, check_loaded, is_encoder_alone
+from domainlens.models.checkpoints.weights import (
+    check_loaded,
+    for_reading,
+    is_encoder_alone,
+    objective_of,
+)
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -65,18 +70,21 @@ class Checkpoint:
                 self.source, revision=self.revision or "main", trust_remote_code=False, **options
             )
 
-    def load_weights(self, loader: Any, name: str | None = None, **options: Any) -> Any:
+    def load_weights(self, loader: Any, **options: Any) -> Any:
         """A transformers model in float32 whose body is as it was saved."""
+        return self._load_weights(loader, str(self), dtype=torch.float32, **options)[0]
+
+    def _load_weights(self, loader: Any, name: str, **options: Any) -> tuple[Any, bool]:
+        """Also whether its head is as it was saved."""
         model, loading = self.load(
             loader,
-            dtype=torch.float32,
             weights_only=True,
             ignore_mismatched_sizes=True,  # so that they are listed, for `check_loaded`
             output_loading_info=True,
             **options,
         )
-        check_loaded(name or str(self), model, loading)
-        return model
+        check_loaded(name, model, loading)
+        return model, not (loading["missing_keys"] or loading["mismatched_keys"])
 
     @cached_property
     def is_adapter(self) -> bool:
@@ -115,37 +123,44 @@ class Checkpoint:
         with self._short_errors():
             config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
             if self.is_adapter:
-                model: Any = Stock(body_of(self._adapted()), causal=False)
+                model: Any = for_reading(*self._adapted())
             elif "classes" in config and "model_type" not in config:
                 model = Lstm.load(folder)
             elif _saved_by_a_study(config):
                 model = load_network(folder)
             else:
-                model = Stock(body_of(self._stock_model(str(self))), causal=False)
+                model = for_reading(*self._stock_model(str(self)))
             return model.to(best_device()).eval().requires_grad_(False)
 
-    def _stock_model(self, name: str, adapter: Adapter | None = None) -> Any:
+    def config(self, **options: Any) -> Any:
+        """Of the model or, for an adapter alone, of its base."""
+        from transformers import AutoConfig
+
+        alone = self.is_adapter and not holds_base_weights(Path(self.source))
+        return self._base().config(**options) if alone else self.load(AutoConfig, **options)
+
+    def _stock_model(self, name: str, adapter: Adapter | None = None) -> tuple[Any, bool]:
         import transformers
 
-        config = self.load(transformers.AutoConfig, **(adapter.head_options if adapter else {}))
-        saved_as = (config.architectures or ["AutoModel"])[0]
-        if adapter:
-            class_name = adapter.class_name or saved_as
-        else:
-            class_name = saved_as if is_encoder_alone(saved_as) else "AutoModel"
+        config = self.config(**(adapter.head_options if adapter else {}))
         with torch.device("meta"):
             outline = transformers.AutoModel.from_config(config, trust_remote_code=False)
-        needed = torch.float32.itemsize * outline.num_parameters()
-        require_memory(needed, f"'{name}'", "check the sizes in its config.json, or free memory")
-        return self.load_weights(getattr(transformers, class_name), name, config=config)
+        needed = sum(weight.nbytes for weight in outline.parameters())
+        cure = "check the sizes in its config.json, or free memory"
+        require_memory(needed, f"'{name}'", cure, best_device())
+        config.dtype = None  # so that the weights decide, since a config can be out of date
+        loader = getattr(transformers, _class_name(config, adapter))
+        return self._load_weights(loader, name, config=config, dtype="auto")
 
-    def _adapted(self) -> Any:
+    def _adapted(self) -> tuple[Any, bool]:
         adapter, folder = Adapter(self.source, self.revision), Path(self.source)
         if holds_base_weights(folder):
             with without_adapter(folder) as links:
-                return adapter.apply(Checkpoint(str(links))._stock_model(str(self), adapter))
-        base = self._base()
-        return adapter.apply(base._stock_model(str(base), adapter))
+                model, has_head = Checkpoint(str(links))._stock_model(str(self), adapter)
+        else:
+            base = self._base()
+            model, has_head = base._stock_model(str(base), adapter)
+        return adapter.apply(model), has_head
 
     def _run(self) -> "Checkpoint | None":
         """The main branch of a revision, or the folder in which a Trainer saved `checkpoint-N`."""
@@ -201,6 +216,19 @@ class Checkpoint:
             raise InputError(
                 f"could not load '{self}'; check its name, revision and files: {cause}"
             ) from error
+
+
+def _class_name(config: Any, adapter: Adapter | None) -> str:
+    """Of all heads, only that of a language model is loaded, unless an adapter needs another."""
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as masked
+
+    saved_as: str = (config.architectures or [""])[0]
+    if adapter:
+        return adapter.class_name or saved_as or "AutoModel"
+    if is_encoder_alone(saved_as) or objective_of(saved_as):
+        return saved_as
+    may_predict = not saved_as or saved_as.endswith("ForPreTraining")
+    return str(masked.get(config.model_type, "AutoModel")) if may_predict else "AutoModel"
 
 
 @contextmanager

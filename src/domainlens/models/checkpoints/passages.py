@@ -1,6 +1,6 @@
 """A Transformer's layers on held-out text, with the index that says what each row is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +10,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from domainlens.corpora.encoded.tokens import Tokens
+from domainlens.corpora.encoded.tokens import Integers, Tokens
 from domainlens.models.architectures.examples import Examples
 from domainlens.models.architectures.network import Network
 from domainlens.models.architectures.operations.devices import best_device
@@ -48,14 +48,24 @@ class Passages:
 
 
 def read_layers(
-    model: Network, examples: Examples, wanted: np.ndarray, most_sequences: int | None = None
+    model: Network,
+    examples: Examples,
+    wanted: np.ndarray,
+    with_last: Callable[[Integers, Tensor], None] | None = None,
+    **limits: int,
 ) -> Iterator[list[Tensor]]:
-    """Every layer's wanted rows, batch by batch and in their order: float32, without dropout."""
+    """Every layer's wanted rows, batch by batch and in their order: float32, without dropout.
+
+    `with_last` gets each batch's rows and its whole last layer. `limits` are those of a batch.
+    """
     device = best_device()
     model.to(device).eval()
-    for batch, rows in examples.in_order(device, most=most_sequences):
+    for batch, rows in examples.in_order(device, **limits):
         order = np.argsort(rows, kind="stable")
         kept = torch.from_numpy(order[wanted[rows[order]]]).to(device)
         with torch.no_grad():
-            states = [state.index_select(0, kept) for state in model.states(batch)]
+            states = model.states(batch)
+            if with_last:
+                with_last(rows, states[-1])
+            states = [state.index_select(0, kept) for state in states]
         yield states

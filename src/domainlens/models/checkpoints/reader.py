@@ -1,7 +1,10 @@
 """A model with its own tokenizer, reading raw text."""
 
 import copy
+import gc
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,20 +12,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from domainlens.corpora.encoding import CHARACTERS_PER_PIECE
 from domainlens.errors import InputError
-from domainlens.models.architectures.examples import Examples
+from domainlens.models.architectures.examples import READING_ROWS, Examples
 from domainlens.models.architectures.network import Network
-from domainlens.models.architectures.stock import Stock
+from domainlens.models.architectures.operations.devices import best_device
 from domainlens.models.checkpoints.adapters import check_acts_on_layers
 from domainlens.models.checkpoints.alignment import Encoded
 from domainlens.models.checkpoints.checkpoint import Checkpoint, checked_tokenizer
+from domainlens.models.checkpoints.encoding import encode
 from domainlens.models.checkpoints.memory import require_memory
 from domainlens.models.checkpoints.passages import read_layers
-from domainlens.models.checkpoints.weights import body_of
+from domainlens.models.checkpoints.predictions import Predictions, plain_head
+from domainlens.models.checkpoints.untrained import untrained_twin
+from domainlens.models.checkpoints.weights import for_reading
 
 # Past this share of unknown tokens, a score describes the unknown token and not the text.
 MOST_UNKNOWN = 0.2
+# All layers of a batch together, so that a deeper model takes no more memory.
+BATCH_VALUES = 24 << 20
 
 
 @dataclass(frozen=True)
@@ -64,18 +71,20 @@ class Source:
         for settings in getattr(self.model, "peft_config", {}).values():
             check_acts_on_layers(self.name, settings)
         unwrapped = self.model.get_base_model() if _is_peft_model(self.model) else self.model
-        body = body_of(unwrapped)
-        needed = torch.float32.itemsize * body.num_parameters()
-        require_memory(needed, f"a copy of '{self.name}'", "save it, and give its folder")
+        needed = sum(weight.nbytes for weight in unwrapped.parameters())
+        cure = "save it, and give its folder"
+        require_memory(needed, f"a copy of '{self.name}'", cure, best_device())
         # The caller's model keeps its device, its precision and its training mode.
-        return Stock(copy.deepcopy(body).float(), causal=False)
+        return for_reading(copy.deepcopy(unwrapped))
 
 
 class Reader:
+    """It holds the weights from their first use until `close`."""
+
     def __init__(self, source: Source, max_length: int) -> None:
-        self.source, self.tokenizer, self.model = source, source.tokenizer, source.open()
+        self.source, self.name, self.tokenizer = source, source.name, source.tokenizer
+        self._open: Callable[[], Network] = source.open
         self.max_length = min(max_length, _positions(self.model) or max_length)
-        self.tokenizer.truncation_side = "right"
         no_text = InputError(
             f"'{source.name}' gives no layers for text alone; give a text encoder or decoder"
         )
@@ -84,11 +93,32 @@ class Reader:
             raise no_text
         try:
             self._check_vocabulary()
-            self.widths = [state.shape[1] for state in self.states(self.encode(["a"]), 1)]
+            self._probe = self.encode(["a b"])
+            self.widths = [state.shape[1] for state in next(self.read(self._probe, 1))]
         except InputError:
             raise
         except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
             raise no_text from error
+        self.causal, self.weights = (
+            self.model.causal,
+            sum(map(torch.numel, self.model.parameters())),
+        )
+        self._untrained = untrained_twin(self.model)
+
+    @cached_property
+    def model(self) -> Network:
+        return self._open()
+
+    def close(self) -> None:
+        self.__dict__.pop("model", None)
+        gc.collect()  # a model's modules refer to each other
+
+    def untrained(self) -> "Reader":
+        """The same architecture with random weights."""
+        twin = copy.copy(self)
+        twin.__dict__.pop("model", None)
+        twin.name, twin._open = f"{self.name}, untrained", self._untrained
+        return twin
 
     def _check_vocabulary(self) -> None:
         """Special tokens beyond the embeddings do no harm, unless the tokenizer adds them."""
@@ -103,22 +133,6 @@ class Reader:
                 "model was trained with"
             )
 
-    def encode(self, texts: list[str]) -> list[Encoded]:
-        found = self.tokenizer(
-            [text[: self.max_length * CHARACTERS_PER_PIECE] for text in texts],
-            truncation=True,
-            max_length=self.max_length,
-            split_special_tokens=True,
-        )
-        encoded = []
-        for encoding in found.encodings:
-            places = np.flatnonzero(np.array(encoding.special_tokens_mask) == 0)
-            spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)[places]
-            encoded.append(
-                Encoded(encoding.ids, places, spans, len(encoding.ids) == self.max_length)
-            )
-        return encoded
-
     def check_known(self, documents: list[Encoded]) -> None:
         backend = self.tokenizer.backend_tokenizer
         names = {self.tokenizer.unk_token, getattr(backend.model, "unk_token", None)} - {None}
@@ -130,14 +144,41 @@ class Reader:
                 "as unknown tokens; use the model's own tokenizer, and text in its language"
             )
 
-    def states(self, documents: list[Encoded], batch_size: int) -> list[Tensor]:
-        """Each layer's ordinary tokens, document after document."""
-        examples = Examples.whole([document.ids for document in documents])
-        ordinary = np.zeros(len(examples.ids), bool)
-        for start, document in zip(examples.starts, documents, strict=True):
-            ordinary[start + document.places] = True
-        batches = read_layers(self.model, examples, ordinary, batch_size)
-        return list(map(torch.cat, zip(*batches, strict=True)))
+    def encode(self, texts: list[str], chat_template: Any = None) -> list[Encoded]:
+        return encode(self.tokenizer, texts, self.max_length, chat_template)
+
+    def predictions(
+        self, documents: list[Encoded], most_targets: int | None = None
+    ) -> Predictions | None:
+        """What `read` is to fill in, or None for a model that predicts no tokens."""
+        mask = self.tokenizer.mask_token_id
+        if not self.model.predicts or (not self.causal and mask is None):
+            return None
+        with torch.no_grad():
+            head = plain_head(self.model, _examples(self._probe)[0])
+        return Predictions(self.model, head, *_examples(documents), mask, most_targets)
+
+    def read(
+        self, documents: list[Encoded], batch_size: int, predictions: Predictions | None = None
+    ) -> Iterator[list[Tensor]]:
+        """Each layer's ordinary tokens, batch by batch and in the documents' order."""
+        rows = min(READING_ROWS, BATCH_VALUES // sum(getattr(self, "widths", [1])))
+        with_last = predictions.use_last_layer if predictions else None
+        yield from read_layers(
+            self.model, *_examples(documents), with_last, most=batch_size, rows=max(rows, 1)
+        )
+        if predictions:
+            with torch.no_grad():
+                predictions.finish(batch_size)
+
+
+def _examples(documents: list[Encoded]) -> tuple[Examples, Any]:
+    """With the mask of their ordinary tokens."""
+    examples = Examples.whole([document.ids for document in documents])
+    ordinary = np.zeros(len(examples.ids), bool)
+    for start, document in zip(examples.starts, documents, strict=True):
+        ordinary[start + document.places] = True
+    return examples, ordinary
 
 
 def _is_peft_model(model: Any) -> bool:

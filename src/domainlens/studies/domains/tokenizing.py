@@ -1,6 +1,6 @@
 """The one tokenizer of all the study's models."""
 
-from domainlens.corpora.tokenizer import fetch_tokenizer, train_tokenizer
+from domainlens.corpora.tokenizer import adopt_tokenizer, train_tokenizer
 from domainlens.files import read_json
 from domainlens.models.architectures.families import is_causal
 from domainlens.stages.stage import Stage
@@ -10,8 +10,11 @@ from domainlens.studies.domains.grid import SPLITS, TOKENIZER, WORDS
 def tokenizer(stage: Stage) -> None:
     settings = stage.settings.tokenizer
     if settings.name:
+        from domainlens.models.checkpoints.checkpoint import Checkpoint
+
+        named = Checkpoint.named(settings.name).tokenizer()
         needs_mask = not is_causal(stage.settings.model.architecture)
-        fetch_tokenizer(settings.name, settings.special_tokens, TOKENIZER, needs_mask)
+        adopt_tokenizer(named, settings.special_tokens, TOKENIZER, needs_mask)
         return
     texts, whole_words = [], []
     for file in sorted(SPLITS.iterdir()):

@@ -8,10 +8,11 @@ from typing import Any
 from tqdm import tqdm
 
 from domainlens.corpora.encoding import encode
-from domainlens.corpora.tokenizer import fetch_tokenizer, load_tokenizer
+from domainlens.corpora.tokenizer import adopt_tokenizer, load_tokenizer
 from domainlens.models.architectures.configuration import Vocabulary, random_network, stock_config
 from domainlens.models.architectures.operations.allocator import keep_freed_memory
 from domainlens.models.architectures.settings import Capacity, Shape
+from domainlens.models.checkpoints.checkpoint import Checkpoint
 from domainlens.models.checkpoints.passages import Passages
 from domainlens.models.checkpoints.settings import Reading
 from domainlens.similarity import Moments, svcca
@@ -27,7 +28,7 @@ def untrained_gap(texts: dict[str, list[str]], documents: int) -> dict[str, Any]
     keep_freed_memory()
     evenly = filter(None, chain.from_iterable(zip_longest(*texts.values())))
     with tempfile.TemporaryDirectory() as folder:
-        fetch_tokenizer(TOKENIZER, True, Path(folder))
+        adopt_tokenizer(Checkpoint(TOKENIZER).tokenizer(), True, Path(folder))
         tokenizer, special_ids = load_tokenizer(Path(folder))
     chosen = [[text] for text in islice(evenly, documents)]
     tokens, words = encode(

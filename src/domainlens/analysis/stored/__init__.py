@@ -1,0 +1,1 @@
+"""Pretrained models, read one at a time onto disk, and scored from there layer by layer."""
