@@ -15,10 +15,8 @@ test: .venv/installed
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Without its job runners and extra workers the server takes a sixth of the memory.
 ui: .venv/installed
-	$(BIN)/domainlens sync
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --host 127.0.0.1 --workers 1
+	$(BIN)/domainlens ui
 
 # A .venv is made anew if its Python is gone or too old, or if an installation failed in it and it
 # lacks pip or PYTHON now names another version.

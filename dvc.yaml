@@ -1,4 +1,4 @@
-# domainlens layout 2
+# domainlens layout 3
 # The studies, top to bottom. `dvc repro domains` or `dvc repro structure` builds one alone.
 # Each stage lists all the code that shapes its output.
 # `domainlens run` turns a study's lines, from >>> to <<<, into comments while params.yaml lacks it.
@@ -602,6 +602,89 @@ stages:
       - reports/structure/index.html
   # <<< structure
 
+  # >>> series
+#~  series_text:
+#~    cmd: python src/domainlens/stages series_text
+#~    params:
+#~      - series.corpus
+#~    deps:
+#~      - ${series.corpus.path}
+#~      - src/domainlens/corpora
+#~      - src/domainlens/studies/series/grid.py
+#~      - src/domainlens/studies/series/text.py
+#~    outs:
+#~      - data/series/text.json
+#~
+#~  # It looks for new checkpoints each time, and reads only those.
+#~  series_states:
+#~    cmd: python src/domainlens/stages series_states
+#~    always_changed: true
+#~    params:
+#~      - series.reading
+#~    deps:
+#~      - data/series/text.json
+#~      - src/domainlens/corpora
+#~      - src/domainlens/models
+#~      - src/domainlens/similarity
+#~      - src/domainlens/analysis/measuring
+#~      - src/domainlens/analysis/stored
+#~      - src/domainlens/studies/series/grid.py
+#~      - src/domainlens/studies/series/reading
+#~    outs:
+#~      - data/series/states: {persist: true}
+#~      - reports/series/commits.json: {cache: false, persist: true}
+#~
+#~  series_tables:
+#~    cmd: python src/domainlens/stages series_tables
+#~    params:
+#~      - series
+#~    deps:
+#~      - data/series/states
+#~      - src/domainlens/corpora
+#~      - src/domainlens/models/checkpoints
+#~      - src/domainlens/similarity
+#~      - src/domainlens/analysis
+#~      - src/domainlens/studies/series/grid.py
+#~      - src/domainlens/studies/series/measuring
+#~    outs:
+#~      - reports/series/scores.csv: {cache: false}
+#~      - reports/series/losses.csv: {cache: false}
+#~      - reports/series/test_losses.csv: {cache: false}
+#~      - reports/series/geometry.csv: {cache: false}
+#~      - reports/series/checkpoints.csv: {cache: false}
+#~      - reports/series/settling.csv: {cache: false}
+#~      - reports/series/between_domains.csv: {cache: false}
+#~      - reports/series/series.json: {cache: false}
+#~      - reports/series/claims.json: {cache: false}
+#~      - reports/series/runs.json: {cache: false}
+#~      - reports/series/details
+#~    metrics:
+#~      - reports/series/metrics.json: {cache: false}
+#~
+#~  series:
+#~    cmd: python src/domainlens/stages series
+#~    deps:
+#~      - reports/series/scores.csv
+#~      - reports/series/losses.csv
+#~      - reports/series/geometry.csv
+#~      - reports/series/checkpoints.csv
+#~      - reports/series/settling.csv
+#~      - reports/series/between_domains.csv
+#~      - reports/series/series.json
+#~      - reports/series/details
+#~      - src/domainlens/corpora
+#~      - src/domainlens/models/checkpoints
+#~      - src/domainlens/similarity
+#~      - src/domainlens/analysis
+#~      - src/domainlens/reporting
+#~      - src/domainlens/studies/series
+#~    outs:
+#~      - reports/series/figures
+#~      - reports/series/figures.txt: {cache: false}
+#~      - reports/series/section.json
+#~      - reports/series/index.html
+  # <<< series
+
   report:
     cmd: python src/domainlens/stages report
     deps:
@@ -613,6 +696,12 @@ stages:
       - reports/structure/section.json
       - reports/structure/figures
       # <<< structure
+      # >>> series
+#~      - reports/series/section.json
+#~      - reports/series/figures
+      # <<< series
+      - src/domainlens/similarity
+      - src/domainlens/analysis
       - src/domainlens/reporting
       - src/domainlens/stages/report.py
     outs:

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from browsing import Browser
 from filelock import FileLock
 from helpers import ROOT, Study
 from hypothesis import settings
@@ -45,3 +46,16 @@ def built(tmp_path_factory, worker_id):
 def study(built, tmp_path):
     """A copy of the built study, which to MLflow is a repository that has moved."""
     return built.copy(tmp_path / "study")
+
+
+@pytest.fixture
+def browser():
+    """Fails the test if a page logs an error or asks for anything beyond this machine."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        opened = Browser(playwright.chromium.launch(executable_path=chromium))
+        yield opened
+    assert not opened.problems

@@ -9,10 +9,10 @@ from scipy import stats
 
 from domainlens.analysis.judging.contrasts import own_less_others, trend
 from domainlens.analysis.judging.estimates import estimate, holm
+from domainlens.analysis.judging.settling import settling
 from domainlens.analysis.measuring.replicates import BLOCK_COLUMNS, block_mean
 from domainlens.studies.domains.judging.questions import likeness, specialist
 from domainlens.studies.domains.measuring.geometry import matched_separation, separation
-from domainlens.studies.structure.judging.settling import settling
 
 PLANTED = {f"D{number}": 0.1 for number in range(1, 13)}
 

@@ -10,9 +10,10 @@ from helpers import ROOT
 from domainlens.pipeline.definition import with_studies
 from domainlens.settings import parse_yaml
 from domainlens.stages.runner import known_stages, trains
+from domainlens.studies import known_studies
 
 TEXT = (ROOT / "dvc.yaml").read_text()
-STAGES = parse_yaml(with_studies(TEXT, ["domains", "structure"]))["stages"]
+STAGES = parse_yaml(with_studies(TEXT, known_studies()))["stages"]
 SOURCE = ROOT / "src/domainlens"
 # These carry values and files about, or check them, and shape no output.
 PLUMBING = r"errors|files|params|settings|stages/stage|tracking/.*|studies/\w+/settings"
@@ -64,16 +65,18 @@ def test_no_edit_to_the_analysis_retrains(stage):
 
 def test_shared_code_imports_no_study():
     for file in SOURCE.rglob("*.py"):
-        if file.relative_to(SOURCE).parts[0] not in ("studies", "cli"):
-            assert not re.search(r"domainlens\.studies\.(domains|structure)", file.read_text()), (
-                file
-            )
+        if file.relative_to(SOURCE).parts[0] not in ("studies", "cli", "__init__.py"):
+            assert not re.search(
+                r"domainlens\.studies\.(domains|structure|series)", file.read_text()
+            ), file
 
 
 def test_a_study_is_switched_off_and_on_again_with_nothing_lost():
     alone = with_studies(TEXT, ["structure"])
     stages = parse_yaml(alone)["stages"]
-    assert stages.keys() == {n for n, (study, _) in known_stages().items() if study != "domains"}
+    assert stages.keys() == {
+        n for n, (study, _) in known_stages().items() if study in (None, "structure")
+    }
     assert "reports/domains/section.json" not in stages["report"]["deps"]
     both = ["domains", "structure"]
     assert with_studies(alone, both) == with_studies(TEXT, both)

@@ -1,5 +1,6 @@
 import runpy
 import shutil
+import tracemalloc
 
 import numpy as np
 import oracles
@@ -185,3 +186,49 @@ def test_the_example_runs(models, here, monkeypatch, capsys):
     assert found["matrix"].scores[-1, -1] == pytest.approx(wanted, abs=1e-5)
     assert "p = " in capsys.readouterr().out
     assert (here / "layers.png").exists()
+
+
+def test_the_floor_is_that_of_random_weights_and_far_above_chance(models):
+    found = dl.compare_models(models / "bert", models / "bert", ALL, layers=[0]).scores
+    (row,) = found[found["measure"] == "svcca"].to_dict("records")
+    other = dl.compare_models(models / "bert", models / "deep", ALL, layers=[0], plain=True)
+    assert row["note"] == "identical" and row["low"] == 1
+    assert 2 * row["chance"] < row["floor_held_out"] < row["floor"] < other.scores["score"][0]
+
+
+@pytest.mark.parametrize("pool", ["last", "mean"])
+def test_a_row_for_each_document(models, pool):
+    found = dl.compare_models(models / "gpt", models / "sink", ALL, pool=pool, keep_outliers=True)
+    tokenizer = AutoTokenizer.from_pretrained(models / "gpt")
+    ends = np.cumsum([len(tokenizer(text).input_ids[:64]) for text in ALL])
+    x, y = (
+        np.array([d[-1] if pool == "last" else d.mean(0) for d in np.split(rows, ends[:-1])])
+        for rows in (unbatched(models / name, 1, ends=0) for name in ("gpt", "sink"))
+    )
+    scores = found.scores.set_index(["layer", "measure"])["score"]
+    assert (found.unit, found.rows) == ("document", len(ALL))
+    assert scores[1, "procrustes"] == pytest.approx(oracles.ORACLES["procrustes"](x, y), abs=1e-5)
+
+
+def test_half_precision_weights_stay_so_and_give_float32_states(models, here):
+    for name, kind in (("half", torch.bfloat16), ("whole", torch.float32)):
+        model = AutoModel.from_pretrained(models / "bert").bfloat16().to(kind)
+        model.save_pretrained(shutil.copytree(models / "bert", here / name))
+    assert {w.dtype for w in Reader(Source.of("half"), 64).model.parameters()} == {torch.bfloat16}
+    assert set(dl.compare_models("half", "whole", ALL, plain=True).scores["note"]) == {"identical"}
+
+
+def test_more_layers_take_no_more_memory(models, here, monkeypatch):
+    monkeypatch.setattr("domainlens.similarity.layer_matrix.PASS_BYTES", 1 << 20)
+    peaks = []
+    for depth in (2, 2, 8):
+        shape = BertConfig(
+            vocab_size=150, hidden_size=64, num_hidden_layers=depth, num_attention_heads=2
+        )
+        folder = shutil.copytree(models / "bert", here / str(len(peaks)))
+        AutoModel.from_config(shape).save_pretrained(folder)
+        tracemalloc.start()
+        dl.compare_models(folder, models / "deep", ALL)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.25 * peaks[1]

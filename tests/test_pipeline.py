@@ -117,7 +117,7 @@ def test_only_what_a_change_touches_runs(study):
         "report",
         "sync",
     }
-    assert "svcca" in study.run("dvc", "metrics", "diff")
+    assert "held_out.alpha.last_layer" in study.run("dvc", "metrics", "diff")
     assert len(study.runs(kind="model")) == 4
     assert len(study.runs(kind="comparison")) == 2 * compared
     study.run("dvc", "plots", "diff")

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import shutil
 import signal
 import socket
 import time
@@ -159,28 +158,13 @@ def test_two_studies_and_a_clone_share_a_server_and_no_corpus(own, study, server
         assert not any(private.encode() in content for content in stored)
 
 
-def test_pages_open_in_a_browser(own, built):
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        page, problems = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("console", problems.append)
-        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r))
-        page.goto((own / "reports/domains/index.html").as_uri())
-        assert all(name in page.inner_text("body") for name in NAMES)
-        files = built.folder.glob("reports/*/claims.json")
-        claims = [claim for file in files for claim in built.json(file)]
-        page.goto((built / "reports/index.html").as_uri())
-        assert page.locator("h2").first.inner_text().startswith("Verdicts")
-        assert page.locator(".verdict").count() == len(claims)
-        widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
-        assert len(widths) == len(list(built.folder.glob("reports/*/figures/*.pdf")))
-        assert min(widths) > 500
-        page.click("text=What changed")
-        assert page.title() == "domainlens: What changed"
-        assert not problems
+def test_names_stay_text_in_a_browser(own, browser):
+    page = browser.open(own / "reports/domains/index.html")
+    assert all(name in page.inner_text("body") for name in NAMES)
+    explorer = page.locator(".explorer").first
+    explorer.locator("select[name=Across]").select_option("Domain")
+    assert set(explorer.locator("td:nth-child(2)").all_inner_texts()) == set(NAMES)
+    assert not page.locator("img[src=x]").count()
 
 
 def test_an_upgrade_and_an_edited_corpus_rerun_what_depends_on_them(own):

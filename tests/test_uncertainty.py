@@ -8,6 +8,8 @@ from oracles import related
 import domainlens as dl
 from domainlens.similarity import MEASURES
 from domainlens.similarity.arrays import blocks_of
+from domainlens.similarity.layer import Layer, LayerPair
+from domainlens.similarity.selection import Selection
 
 ALL = MEASURES | {"classic cka": partial(dl.cka, debiased=False)}
 
@@ -131,3 +133,44 @@ def test_results_that_are_not_paired_are_refused():
     ]:
         with pytest.raises(ValueError, match=cause):
             dl.difference(dl.svcca(x, y, groups=groups), other)
+
+
+def wide_documents(seed, width=128, rows=3000):
+    """Wide enough for float32 folds, with spreads over four orders and a far mean."""
+    draw = np.random.default_rng(seed)
+    shared = draw.standard_normal((rows, width))
+    mixing = [np.linalg.qr(draw.standard_normal((width, width)))[0] for _ in "xy"]
+    spreads = np.geomspace(1, 1e-4, width)
+    noisy = (shared + draw.standard_normal(shared.shape) for _ in "xy")
+    x, y = (side * spreads @ turn + 3 for side, turn in zip(noisy, mixing, strict=True))
+    return x, y, np.arange(rows) // 25
+
+
+def values(result):
+    return [result.score, result.held_out, *result.interval]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", MEASURES)
+def test_float32_folds_give_what_float64_folds_give(name, seed, monkeypatch):
+    x, y, groups = wide_documents(seed)
+    options = {"keep": 120} if name == "svcca" else {}
+    x_side, y_side = (Layer(side, Selection.of(side), "") for side in (x, y))
+    found = [
+        values(MEASURES[name](x, y, groups=groups, **options)),
+        values(MEASURES[name](LayerPair(x_side, y_side, blocks_of(groups)), **options)),
+    ]
+    monkeypatch.setattr("domainlens.similarity.folds.WIDE", 10**6)
+    exact = values(MEASURES[name](dl.Moments().update(x, y, groups=groups), **options))
+    for own in found:
+        assert own[0] == pytest.approx(exact[0], abs=1e-6)
+        assert own[1:] == pytest.approx(exact[1:], abs=1e-5)
+
+
+def test_a_direction_that_one_group_alone_has_is_held_out_alike(monkeypatch):
+    x, y, groups = wide_documents(0)
+    x[:, 0] = np.where(groups == 3, x[:, 0], 0)
+    found = dl.svcca(x, y, groups=groups, keep=128).held_out
+    monkeypatch.setattr("domainlens.similarity.folds.WIDE", 10**6)
+    exact = dl.svcca(dl.Moments().update(x, y, groups=groups), keep=128).held_out
+    assert found == pytest.approx(exact, abs=1e-4)

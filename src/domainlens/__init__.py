@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         pwcca,
         svcca,
     )
+    from domainlens.studies.series.comparing import compare_series
     from domainlens.tracking.study_tables import load
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "cca",
     "cka",
     "compare_models",
+    "compare_series",
     "difference",
     "knn",
     "layers",
@@ -33,7 +35,11 @@ __all__ = [
     "pwcca",
     "svcca",
 ]
-_OUTSIDE_SIMILARITY = {"compare_models": "analysis.two_models", "load": "tracking.study_tables"}
+_OUTSIDE_SIMILARITY = {
+    "compare_models": "analysis.two_models",
+    "compare_series": "studies.series.comparing",
+    "load": "tracking.study_tables",
+}
 
 
 def __getattr__(name: str) -> Any:

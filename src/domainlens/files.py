@@ -65,9 +65,13 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def file_sha256(path: Path) -> str:
+def file_digest(path: Path, algorithm: Any) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    return file_digest(path, "sha256")
 
 
 def fingerprint(*values: Any) -> str:

@@ -10,8 +10,9 @@ import typer
 
 from domainlens.cli.comparing import compare, models
 from domainlens.cli.corpus import corpus, init
+from domainlens.cli.following import series
 from domainlens.cli.papers import claims, untrained
-from domainlens.cli.repository import diff, estimate, preset, run, sync, upgrade
+from domainlens.cli.repository import diff, estimate, preset, run, sync, ui, upgrade
 from domainlens.errors import short_errors
 
 app = typer.Typer(
@@ -24,6 +25,7 @@ app = typer.Typer(
 for command in (
     compare,
     models,
+    series,
     corpus,
     init,
     preset,
@@ -31,6 +33,7 @@ for command in (
     estimate,
     run,
     sync,
+    ui,
     diff,
     claims,
     untrained,

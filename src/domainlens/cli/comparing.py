@@ -7,22 +7,26 @@ from typing import Annotated
 from typer import Argument, Option
 
 from domainlens.cli.options import (
+    Documents,
     DomainColumn,
     DomainPattern,
     Header,
     Json,
     Keep,
+    KeepOutliers,
+    MaxLength,
     Per,
     Pool,
     Quoting,
     TextColumn,
+    TextPath,
     parse_columns,
     parse_keep,
+    text_record,
 )
 from domainlens.cli.output import print_json, print_table
 
 SCORES = ["measure", "score", "chance", "held_out", "low", "high", "kept_a", "kept_b"]
-KeepOutliers = Annotated[bool, Option("--keep-outliers", help="Keep rows with a huge norm.")]
 
 
 def compare(
@@ -70,7 +74,7 @@ def compare(
 def models(
     a: Annotated[str, Argument(help="A model or adapter: NAME, NAME@REVISION or a folder.")],
     b: str,
-    text: Annotated[Path, Option(help="Text to read: any file or folder that `corpus` reads.")],
+    text: TextPath,
     out: Annotated[Path, Option(help="The folder for the page and heat map.")] = Path(
         "reports/models"
     ),
@@ -79,8 +83,8 @@ def models(
         Option(help="For a model that has none in its folder. Given twice, one for each model."),
     ] = None,
     layers: Annotated[str | None, Option(help="The first model's layers, such as 0,6,12.")] = None,
-    documents: Annotated[int, Option(min=1, help="At most this many per domain.")] = 1000,
-    max_length: Annotated[int, Option(min=4, help="Longer documents are cut.")] = 512,
+    documents: Documents = 1000,
+    max_length: MaxLength = 512,
     batch_size: Annotated[int, Option(min=1)] = 16,
     keep: Keep = "0.99",
     plain: Annotated[bool, Option("--plain", help="Scores and chance alone, much faster.")] = False,
@@ -127,4 +131,5 @@ def models(
     if not plain:
         from domainlens.reporting.models_page import write_models_page
 
-        print(f"Wrote {write_models_page(found, a, b, out)}", file=sys.stderr)
+        found.options.update(text_record(text, columns, documents))
+        print(f"Wrote {write_models_page(found, out)}", file=sys.stderr)

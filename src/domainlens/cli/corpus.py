@@ -14,7 +14,9 @@ from domainlens.cli.options import (
     Json,
     Per,
     Quoting,
+    Revisions,
     TextColumn,
+    listed,
     parse_columns,
     parse_domains,
 )
@@ -80,9 +82,14 @@ def corpus(
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    preset: str = "quick",
+    preset: Annotated[str | None, Option(help="By default quick or, for a series, pythia.")] = None,
+    series: Annotated[
+        list[str] | None,
+        Option(help="Follow these checkpoints, as the command `series` does. It may be repeated."),
+    ] = None,
+    revisions: Revisions = None,
     corpus: Annotated[
-        Path | None, Option(help="Make the domain study alone, fitted to this corpus.")
+        Path | None, Option(help="The text for a series, or else for the domain study alone.")
     ] = None,
     domains: Domains = None,
     text_column: TextColumn = None,
@@ -93,14 +100,24 @@ def init(
     quoting: Quoting = True,
 ) -> None:
     """Make a study repository: git, DVC and parameters."""
+    from domainlens.pipeline.presets import preset_text
     from domainlens.pipeline.repository import create
+    from domainlens.settings import parse_yaml
     from domainlens.studies.domains.fitting import fit_to_corpus
+    from domainlens.studies.series.fitting import fit_to_series
 
     read = parse_columns(text_column, domain_column, per, quoting, domain_pattern, header)
-    adapt = None
-    if corpus:
-        chosen = parse_domains(domains)
+    adapt, chosen = None, parse_domains(domains)
+    preset = preset or ("pythia" if series else "quick")
+    if followed := parse_yaml(preset_text(preset)).get("series"):
+        steps = listed(revisions) or ([] if series else followed["revisions"])
+        adapt = partial(
+            fit_to_series, series or followed["sources"], steps, corpus, read, chosen, folder
+        )
+    elif series or revisions:
+        raise InputError(f"the preset '{preset}' has no series; give --series, and no --preset")
+    elif corpus:
         adapt = partial(fit_to_corpus, corpus, folder, read, domains=chosen, show=_print_account)
-    elif domains or read.model_dump(exclude_defaults=True):
+    if not corpus and (domains or read.model_dump(exclude_defaults=True)):
         raise InputError("these options describe a corpus; name it with --corpus")
     print(create(folder, preset, adapt))

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import csv
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -30,6 +31,11 @@ Header = Annotated[
     Option("--header/--no-header", help="Whether CSV, TSV and Excel tables have a header."),
 ]
 Per = Annotated[str | None, Option(help="In text files, one document per `line` or per `file`.")]
+KeepOutliers = Annotated[bool, Option("--keep-outliers", help="Keep rows with a huge norm.")]
+TextPath = Annotated[Path, Option(help="Text or chats: any file or folder that `corpus` reads.")]
+Documents = Annotated[int, Option(min=1, help="At most this many per domain.")]
+MaxLength = Annotated[int, Option(min=4, help="Longer documents are cut.")]
+Revisions = Annotated[str | None, Option(help="Of a model on the hub, such as step0,step1000.")]
 Pool = Annotated[
     Literal["token", "last", "mean"],
     Option(help="A row for each token, or one for each document: its last token or its mean."),
@@ -78,3 +84,13 @@ def parse_domains(values: list[str] | None) -> list[str] | None:
     rows = csv.reader(values or (), skipinitialspace=True)
     names = {name.strip().casefold(): name.strip() for row in rows for name in row if name.strip()}
     return list(names.values()) or None
+
+
+def listed(text: str | None) -> list[str]:
+    return [part.strip() for part in (text or "").split(",") if part.strip()]
+
+
+def text_record(path: Path, read: "Columns", documents: int) -> dict[str, Any]:
+    """What a page says of the text that made it."""
+    chosen = read.model_dump(exclude_defaults=True)
+    return {"text": str(path), "documents per domain": documents, "read": chosen}

@@ -75,6 +75,14 @@ def sync(
     print(mirror.sync(load_params(), all_revisions))
 
 
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
+    """Sync, print links to each study's runs, and serve MLflow on this machine alone."""
+    from domainlens.params import load_params
+    from domainlens.tracking.serving import serve
+
+    serve(load_params(), port)
+
+
 def diff(
     versions: Annotated[
         list[str], Argument(help="Git revisions, DVC experiments, MLflow run ids or `workspace`.")
@@ -83,7 +91,8 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Write a page that compares each later version with the first, or one with the workspace."""
-    from domainlens.tracking.diff import find_version, write_diff
+    from domainlens.tracking.diff import find_version
+    from domainlens.tracking.diff_page import write_diff
 
     names = versions if len(versions) > 1 else [*versions, "workspace"]
     changes = write_diff(list(map(find_version, names)), out)

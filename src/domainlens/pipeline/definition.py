@@ -10,7 +10,7 @@ from domainlens.stages.declarations import DEFINITION
 from domainlens.studies import known_studies
 
 # Raised whenever a stage's command, parameters or source paths change. The first had no such line.
-LAYOUT = "# domainlens layout 2"
+LAYOUT = "# domainlens layout 3"
 OFF = "#~"
 
 

@@ -26,4 +26,6 @@ def template_files(studies: Collection[str]) -> dict[str, str]:
     files = {name: (TEMPLATE / name).read_text(encoding="utf-8") for name in SHARED_FILES}
     files["dvc.yaml"] = with_studies(files["dvc.yaml"], studies)
     files |= {"src/dvc.yaml": CODE_STAGE, "src/.gitignore": "/domainlens\n"}
+    # Or `dvc metrics diff` would warn of a study that is not built yet.
+    files |= {f"reports/{study}/metrics.json": "{}\n" for study in studies}
     return files | {f"{name}/.gitkeep": "" for name in OWN_FOLDERS}

@@ -1,5 +1,6 @@
 """Canonical correlations between two sets of whitened directions."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -76,7 +77,8 @@ def weighted_correlation(cross: Array, loadings: Array) -> float:
 
 class Canonical:
     def __init__(self, joint: Joint, x: Array, y: Array) -> None:
-        self.joint, self.x, self.y = joint, x, y
+        # Without the cache that holds this object: a cycle would keep all its matrices alive.
+        self.joint, self.x, self.y = replace(joint, cache={}), x, y
         self.kept = (x.shape[1], y.shape[1])
         if not all(self.kept):
             raise InputError("the rows do not vary along the directions kept; keep more")

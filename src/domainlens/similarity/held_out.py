@@ -14,9 +14,8 @@ from domainlens.similarity.canonical import (
 )
 from domainlens.similarity.folds import WIDE, BlockProducts, Fold, Parts
 from domainlens.similarity.threads import in_parallel
+from domainlens.similarity.whitening import VANISHING, Whitener
 
-# In directions whitened on all rows, less scatter than this is no scatter, by bytes per value.
-VANISHING = {8: 1e-9, 4: 1e-6}
 # A held-out variance above this can be found by subtraction in float32.
 SAFE_VARIANCE = 1e-2
 FOLD_BYTES = 100  # at the peak of a fit, for each entry of X'Y
@@ -51,31 +50,6 @@ def block_scores(blocks: BlockProducts, fit: Fit, symmetric: bool, spread: bool)
     return BlockScores(scores, {name: blocks.rows[name] for name in scores}, influence, symmetric)
 
 
-def _whitener(scatter: Array) -> Array:
-    vanishing = VANISHING[scatter.itemsize]
-    try:
-        factor = np.linalg.cholesky(scatter)
-        if factor.diagonal().min() ** 2 > 1e3 * vanishing:
-            return _lower_inverse(factor).T
-    except np.linalg.LinAlgError:
-        pass  # the training rows span fewer directions than all rows do
-    values, vectors = np.linalg.eigh(scatter)
-    whitened: Array = vectors[:, values > vanishing] / np.sqrt(values[values > vanishing])
-    return whitened
-
-
-def _lower_inverse(factor: Array) -> Array:
-    """By halves, which is several times faster than NumPy's general inverse."""
-    half = len(factor) // 2
-    if half < 24:
-        return np.linalg.inv(factor)
-    inverse = np.zeros_like(factor)
-    inverse[:half, :half] = first = _lower_inverse(factor[:half, :half])
-    inverse[half:, half:] = second = _lower_inverse(factor[half:, half:])
-    inverse[half:, :half] = -second @ factor[half:, :half] @ first
-    return inverse
-
-
 def _column_dots(first: Array, second: Array) -> Array:
     dots: Array = np.einsum("ij,ij->j", first, second)
     return dots
@@ -93,11 +67,11 @@ def _test_variances(variates: Array, test: Array, shift: Array) -> Array:
 def canonical_fit(canonical: Canonical, weighted: bool) -> Fit:
     def fit(fold: Fold) -> Fitted:
         xy, xx, yy = fold.train
-        x, y = _whitener(xx), _whitener(yy)
-        if not x.size or not y.size or x.shape[1] + y.shape[1] >= fold.train_rows:
+        x, y = Whitener(xx), Whitener(yy)
+        if not x.rank or not y.rank or x.rank + y.rank >= fold.train_rows:
             return None
-        left, fitted, right = singular_pairs(x.T @ xy @ y)
-        a, b = x @ left, y @ right
+        right, fitted, left = singular_pairs(y.times(x.times(xy).T))
+        a, b = x.transposed_times(left), y.transposed_times(right)
         cross = _column_dots(a, fold.test[0] @ b)
         var_a, var_b = map(_test_variances, (a, b), fold.test[1:], fold.shifts)
         seen = np.minimum(var_a, var_b) > VANISHING[a.itemsize]

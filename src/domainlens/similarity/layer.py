@@ -17,6 +17,7 @@ from domainlens.similarity.huge_rows import NormCounts
 from domainlens.similarity.joint import Joint, Side
 from domainlens.similarity.selection import Selection
 from domainlens.similarity.sums import near_mean, not_finite
+from domainlens.similarity.threads import in_parallel
 
 # Directions with less than this share of the largest variance are found in float64.
 WEAK = 1e-6
@@ -124,14 +125,18 @@ def _block_products(x: Layer, y: Layer, blocks: Any) -> BlockProducts:
     widths, dtype = (x.width, y.width), np.result_type(x.dtype, y.dtype)
     products = tuple(np.zeros((len(names), widths[a], widths[b]), dtype) for a, b in SIDES)
     sums = tuple(np.zeros((len(names), width)) for width in widths)
-    chunks = zip(x.selection.parts(PRODUCT_ROWS), x.whitened(), y.whitened(), strict=True)
-    for part, *chunk in chunks:
-        for place in np.unique(places[part]):
-            sides = [side[places[part] == place].astype(dtype, copy=False) for side in chunk]
-            for stack, (a, b) in zip(products, SIDES, strict=True):
-                stack[place] += sides[a].T @ sides[b]
-            for stack, side in zip(sums, sides, strict=True):
-                stack[place] += side.sum(0)
+
+    def add(chunk: list[Array], owners: Any, place: int) -> None:
+        sides = [side[owners == place].astype(dtype, copy=False) for side in chunk]
+        for stack, (a, b) in zip(products, SIDES, strict=True):
+            stack[place] += sides[a].T @ sides[b]
+        for stack, side in zip(sums, sides, strict=True):
+            stack[place] += side.sum(0)
+
+    readers, chunk_bytes = [x.whitened(), y.whitened()], 8 * PRODUCT_ROWS * max(widths)
+    for part in x.selection.parts(PRODUCT_ROWS):
+        adding = partial(add, list(in_parallel(next, readers, chunk_bytes)), places[part])
+        list(in_parallel(adding, np.unique(places[part]).tolist(), chunk_bytes))
     return BlockProducts.of(dict(zip(names.tolist(), counts.tolist(), strict=True)), products, sums)
 
 

@@ -26,6 +26,8 @@ def in_parallel(
     task: Callable[[Item], Found], items: Sequence[Item], bytes_each: float
 ) -> Iterator[Found]:
     """`map`, on as many cores as NumPy would use."""
+    if _dividing.locked():
+        return map(task, items)
     cores = max((library["num_threads"] for library in _blas().info()), default=1)
     workers = int(min(cores, len(items), SHARED_BYTES // max(bytes_each, 1)))
     if workers < 2 or not _dividing.acquire(blocking=False):

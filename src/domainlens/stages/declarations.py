@@ -24,6 +24,11 @@ class Declarations:
         found = (entry for name in sections for entry in self.stages[stage].get(name, ()))
         return [entry if isinstance(entry, str) else next(iter(entry)) for entry in found]
 
+    def lasting(self, stage: str) -> list[str]:
+        """The outputs that the stage adds to, run after run."""
+        marked = (entry for entry in self.stages[stage].get("outs", ()) if isinstance(entry, dict))
+        return [name for entry in marked for name, flags in entry.items() if flags.get("persist")]
+
     def filled(self, entry: str, item: dict[str, Any] | None = None) -> str:
         values = self.values | {"item": item}
         return VARIABLE.sub(lambda found: str(look_up(values, found[1])), entry)

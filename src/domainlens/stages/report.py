@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from domainlens.files import read_json
-from domainlens.reporting.page import Section, write_page
+from domainlens.reporting.blocks import Section
+from domainlens.reporting.page import write_page
 from domainlens.stages.stage import Stage
 
 REPORTS = Path("reports")

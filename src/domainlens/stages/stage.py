@@ -10,6 +10,8 @@ from domainlens.files import file_sha256, fingerprint
 from domainlens.params import PARAMS, check_params
 from domainlens.settings import look_up, read_yaml
 from domainlens.stages.declarations import OUTPUTS, Declarations
+from domainlens.studies import known_studies
+from domainlens.studies.study import Tracking
 
 # Larger files are watched by size and time, since hashing them twice more would be slow.
 HASHED_BYTES = 1 << 20
@@ -34,6 +36,10 @@ class Stage:
     def settings(self) -> Any:
         """The section of params.yaml that belongs to this stage's study."""
         return look_up(self.params.studies, self.study or "")
+
+    @property
+    def tracking(self) -> Tracking:
+        return known_studies()[self.study or ""].tracking
 
     def _listed(self, *sections: str) -> list[str]:
         entries = self._declarations.entries(self.name, *sections)
@@ -73,7 +79,8 @@ class Stage:
         return list(map(Path, self._listed(*OUTPUTS)))
 
     def discard_outputs(self) -> None:
-        for output in self.outputs:
+        lasting = list(map(Path, self._declarations.lasting(self.name)))
+        for output in (output for output in self.outputs if output not in lasting):
             if output.is_dir():
                 shutil.rmtree(output, ignore_errors=True)  # the stage's own error comes first
             else:

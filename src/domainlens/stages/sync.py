@@ -2,7 +2,7 @@
 
 from domainlens.stages.stage import Stage
 from domainlens.tracking import mirror
-from domainlens.tracking.diff import refresh_diff_page
+from domainlens.tracking.diff_page import refresh_diff_page
 
 
 def sync(stage: Stage) -> None:

@@ -35,6 +35,17 @@ class Tracking:
     unlogged_params: tuple[str, ...] = ()  # among those, the ones too long for a model's run
     # The rows of scores.csv that are about the finished models.
     final_scores: Callable[[Any], Any] = lambda scores: scores
+    # Of those, the few that stand for the study, with the columns `panel` and `line`; and what
+    # they compare.
+    headline: Callable[[Any], Any] | None = None
+    headline_label: str = ""
+
+
+def first_and_last_layer(scores: Any) -> Any:
+    """SVCCA's rows for those two layers, named in the column `panel`."""
+    rows = scores[scores["measure"] == "svcca"]
+    names = {rows["layer"].min(): "first layer", rows["layer"].max(): "last layer"}
+    return rows.assign(panel=rows["layer"].map(names)).dropna(subset="panel")
 
 
 @dataclass(frozen=True)

@@ -11,29 +11,16 @@ import pandas as pd
 
 from domainlens.analysis.judging.tidy import KEYS
 from domainlens.errors import InputError
-from domainlens.reporting.page import Section, table_block, write_page
 from domainlens.settings import flatten
 from domainlens.studies import known_studies
 from domainlens.tracking.connection import short_mlflow_errors
-from domainlens.tracking.results import FILES, Results, read_if_present
+from domainlens.tracking.results import Results, read_if_present
 from domainlens.tracking.revisions import commit_of
 from domainlens.tracking.store import IDENTITY, KIND, STUDY_RUN, Store
 
-PAGE = Path("reports/diff.html")
-SHOWN_ROWS = 150
 # The columns that tell a table's rows apart.
 LABELS = ["id", "part", *KEYS, "domain_b", "against", "layer", "layer_b", "subset", "measure"]
-CAPTIONS = {
-    "parameters": "Settings that differ, as they stood when each result was built.",
-    "runs": "What differs between the named runs themselves.",
-    "verdicts": "Each part of a claim against the same part, where its effect or the claim's "
-    "verdict moved.",
-    "scores": "Held-out scores of the finished models, largest moves first. A move is beyond its "
-    "interval if it exceeds both half-widths added in quadrature. Intervals cover the choice of "
-    "test text, not of seed.",
-    "test_losses": "Each best checkpoint's loss on test text, judged the same way.",
-    "losses": "Each model's best validation loss.",
-}
+LABELS += ["step", "reference"]
 
 
 @dataclass(frozen=True)
@@ -97,11 +84,17 @@ def differences(before: Version, after: Version) -> dict[str, dict[str, pd.DataF
             "verdicts": _moves([r.claim_parts() for r in both], "effect"),
             "scores": _moves([final(r.table("scores")) for r in both], "held_out"),
             "test_losses": _moves([r.table("test_losses") for r in both], "test_loss"),
-            "losses": _moves([r.table("losses").query("best") for r in both], "val_loss"),
+            "losses": _moves([_best_losses(r) for r in both], "val_loss"),
         }
     if not found:
         raise InputError(f"'{before.name}' and '{after.name}' have no study in common")
     return found
+
+
+def _best_losses(results: Results) -> pd.DataFrame:
+    """None for a study that trains nothing."""
+    losses = results.table("losses")
+    return losses.query("best") if "best" in losses else pd.DataFrame(columns=["model", "val_loss"])
 
 
 def _changed(before: dict[str, Any], after: dict[str, Any]) -> pd.DataFrame:
@@ -131,44 +124,5 @@ def _moves(tables: list[pd.DataFrame], value: str) -> pd.DataFrame:
         moves["beyond_interval"] = moves["change"].abs() > moves["interval"]
     for column in before.columns.intersection(["score", "verdict"]):
         moves[f"{column}_before"], moves[f"{column}_after"] = before[column], after[column]
-        moved |= before[column].fillna("") != after[column].fillna("")
+        moved |= before[column].astype(object).fillna("") != after[column].astype(object).fillna("")
     return moves[moved].sort_values("change", key=abs, ascending=False, ignore_index=True)
-
-
-def write_diff(versions: list[Version], page: Path) -> list[dict[str, Any]]:
-    """Compare each later version with the first. Returns every difference."""
-    sections, everything = [], []
-    for later in versions[1:]:
-        for study, tables in differences(versions[0], later).items():
-            blocks = []
-            for kind, table in tables.items():
-                count = f"{len(table)} changed" if len(table) else "No change"
-                if len(table) and "beyond_interval" in table:
-                    count += f", {table['beyond_interval'].sum()} beyond their interval"
-                if len(table) > SHOWN_ROWS:
-                    count += f"; the first {SHOWN_ROWS} are shown, and --json gives all"
-                title = kind.replace("_", " ").capitalize()
-                blocks.append(table_block(title, f"{count}. {CAPTIONS[kind]}", table[:SHOWN_ROWS]))
-            sections.append(
-                Section(f"{study}: {versions[0].name} \u2192 {later.name}", "", [], blocks)
-            )
-            listed = {
-                k: t.astype(object).where(t.notna(), None).to_dict("records")
-                for k, t in tables.items()
-            }
-            everything.append(
-                {"study": study, "from": versions[0].name, "to": later.name, **listed}
-            )
-    write_page(page, "What changed", sections)
-    return everything
-
-
-def refresh_diff_page() -> None:
-    """Keep the page that the report links to alive: the last commit against the workspace."""
-    results = (file for name in FILES for file in PAGE.parent.glob(f"*/{name}"))
-    if not PAGE.exists() or any(file.stat().st_mtime > PAGE.stat().st_mtime for file in results):
-        try:
-            write_diff([find_version("HEAD"), find_version("workspace")], PAGE)
-        except InputError:
-            advice = "Commit reports/, change a parameter and run `dvc repro` again."
-            write_page(PAGE, "What changed", [Section("Nothing to compare yet", advice, [], [])])

@@ -1,7 +1,8 @@
 """Brings MLflow up to date from the files, with no gaps and no duplicates."""
 
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -14,6 +15,7 @@ from domainlens.tracking.figures import sealed_figures
 from domainlens.tracking.record import Record, model_record
 from domainlens.tracking.results import Results
 from domainlens.tracking.revisions import commits_with_results
+from domainlens.tracking.run_names import name_and_nest
 from domainlens.tracking.store import CURRENT, Run, Store
 from domainlens.tracking.study_runs import study_records
 
@@ -25,6 +27,7 @@ class Synced:
     tag: str  # the one that selects this working copy's runs
     added: int = 0
     current: int = 0
+    experiments: dict[str, str] = field(default_factory=dict)  # the id of each study's
 
     def __str__(self) -> str:
         return (
@@ -47,6 +50,8 @@ def sync(params: Params, all_revisions: bool = False) -> Synced:
                         mirror.log(study_records(results), results, commit)
                     counts.current += mirror.log_workspace(params, built.get(study))
                     counts.added += mirror.added
+                    counts.experiments[study] = store.experiment(study)
+                    name_and_nest(store, study, chain.from_iterable(mirror.runs.values()))
     return counts
 
 

@@ -25,21 +25,27 @@ OPEN_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 PARAM_LETTERS = 6000
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """A run as it was read, with what we have written since."""
 
     id: str
     status: str
     tags: dict[str, str]
-    params: set[str] = field(default_factory=set)
+    started: int
+    params: dict[str, str] = field(default_factory=dict)
     metrics: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, run: Any) -> Self:
         data = run.data
         return cls(
-            run.info.run_id, run.info.status, dict(data.tags), set(data.params), set(data.metrics)
+            run.info.run_id,
+            run.info.status,
+            dict(data.tags),
+            run.info.start_time,
+            dict(data.params),
+            set(data.metrics),
         )
 
     @property
@@ -159,14 +165,18 @@ class Store:
 
         now = int(1000 * time.time())
         metrics = [Metric(name, value, now, step) for name, value, step in points]
-        params = {name: value for name, value in (params or {}).items() if name not in run.params}
+        params = {
+            name: str(value)[:PARAM_LETTERS]
+            for name, value in (params or {}).items()
+            if name not in run.params
+        }
         tags = {name: value for name, value in (tags or {}).items() if run.tags.get(name) != value}
         if metrics or params or tags:
             # The client divides a large batch itself.
             self.client.log_batch(
                 run.id,
                 metrics,
-                [Param(name, str(value)[:PARAM_LETTERS]) for name, value in params.items()],
+                [Param(name, value) for name, value in params.items()],
                 [RunTag(name, value) for name, value in tags.items()],
                 synchronous=True,
             )

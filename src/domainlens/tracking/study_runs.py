@@ -35,7 +35,9 @@ def study_records(results: Results) -> list[Record]:
     scoring = _settings(params, tracking.scoring_params, tracking)
     records = [*models, *_comparisons(results, models, scoring, tracking)]
     claims, metrics = results.json("claims"), flatten(results.json("metrics"))
-    points = [(name, value, 0) for name, value in metrics.items() if isinstance(value, float)]
+    points = [
+        (_allowed(name), value, 0) for name, value in metrics.items() if isinstance(value, float)
+    ]
     points += _effect_points(results.claim_parts())
     verdicts = {f"verdict.{claim['id']}": claim["verdict"] for claim in claims}
     name = f"{results.study} study {results.key[:7]}"
@@ -50,6 +52,11 @@ def study_records(results: Results) -> list[Record]:
         verdicts,
     )
     return [replace(record, tags=record.tags | tags) for record in [*records, whole]]
+
+
+def _allowed(name: str) -> str:
+    """MLflow takes few marks in a metric's name, and a user's domain may hold any."""
+    return re.sub(r"[^\w.\- ]|\.(?=\.)", "_", name)[:240]
 
 
 def _effect_points(parts: pd.DataFrame) -> Iterator[Point]:
@@ -85,12 +92,16 @@ def _score_points(scores: pd.DataFrame, places: Any) -> Iterator[Point]:
     """`svcca/layer_0` by epoch; `best/svcca/layer_0/specific/held_out` and the like."""
     rows = scores.iloc[places]
     names = rows["measure"] + "/layer_" + rows["layer"].astype(str)
-    if rows["comparison"].iloc[0] == "layers":
+    if "comparison" in rows and rows["comparison"].iloc[0] == "layers":
         names += "_" + rows["layer_b"].astype(str)
     if "subset" in rows:
         names += ("/" + rows["subset"]).replace("/all", "")
     # Against the other domains' controls there are several rows; the run holds their mean.
-    means = rows.groupby([names, "epoch"])[["score", "held_out"]].mean().stack().dropna()
+    time = "epoch" if "epoch" in rows else "step"
+    if "loss" in rows:
+        losses = rows.groupby(time)["loss"].first().dropna()
+        yield from (("loss", loss, int(step)) for step, loss in losses.items())
+    means = rows.groupby([names, time])[["score", "held_out"]].mean().stack().dropna()
     for (measure, epoch, column), value in means.items():
         name = measure if column == "score" else f"{measure}/held_out"
         yield (

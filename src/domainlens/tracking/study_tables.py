@@ -72,6 +72,8 @@ def load(folder: str | Path = ".", rev: str | None = None) -> Studies:
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
     """Two models have their best epochs at different times, so `best` has no number."""
+    if "step" in table:  # in a series, no domain stands for all the text
+        table["domain"] = table["domain"].replace("", None)
     if "epoch" in table:
         best = table["epoch"] == "best"
         table["epoch"] = table["epoch"].mask(best).astype(float)

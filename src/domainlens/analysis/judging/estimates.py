@@ -22,7 +22,11 @@ class Estimate:
 
     value: float
     sources: tuple[tuple[float, float], ...]  # each a variance of the mean, and degrees of freedom
-    seeds: int
+    by_seed: tuple[float, ...]
+
+    @property
+    def seeds(self) -> int:
+        return len(self.by_seed)
 
     @property
     def error(self) -> float:
@@ -59,7 +63,7 @@ class Estimate:
         return float(nctdtrinc(freedom, 1 - power, critical) * self.error / bias)
 
 
-NOTHING = Estimate(np.nan, (), 0)
+NOTHING = Estimate(np.nan, (), ())
 
 
 def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
@@ -84,7 +88,7 @@ def estimate(contrast: pd.DataFrame, resolution: float = 0) -> Estimate | None:
     # All domains share a seed's models, so only seeds replicate training. Two values that are
     # each rounded to `resolution` differ by a sixth of its square at the least.
     sources += between(by_seed, resolution**2 / 6)
-    return Estimate(float(by_domain.mean()), tuple(sources), len(by_seed))
+    return Estimate(float(by_domain.mean()), tuple(sources), tuple(by_seed.tolist()))
 
 
 def holm(p_values: list[float]) -> list[bool]:

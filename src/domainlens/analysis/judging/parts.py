@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ class Part:
     controls: dict[str, pd.DataFrame] = field(default_factory=dict)
     resolution: float = 0.0
     counts: dict[str, int] = field(default_factory=dict)
+    unit: str = "held-out SVCCA"
 
     @cached_property
     def tests(self) -> dict[str, tuple[Estimate | None, float]]:
@@ -59,11 +61,11 @@ class Part:
         return max(found.p_value(bound) for found, bound in self.estimates)
 
 
-def within_margin(name: str, difference: pd.DataFrame, margin: float) -> list[Part]:
+def within_margin(name: str, difference: pd.DataFrame, margin: float, **more: Any) -> list[Part]:
     """Two parts, which say that the difference lies inside the margin."""
     return [
-        Part(f"{name} (against +{margin})", difference, BELOW, margin),
-        Part(f"{name} (against -{margin})", difference, ABOVE, -margin),
+        Part(f"{name} (against +{margin})", difference, BELOW, margin, **more),
+        Part(f"{name} (against -{margin})", difference, ABOVE, -margin, **more),
     ]
 
 

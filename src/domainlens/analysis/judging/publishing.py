@@ -8,6 +8,7 @@ import pandas as pd
 
 from domainlens.analysis.judging.tidy import write_table
 from domainlens.files import write_json
+from domainlens.stages.stage import Stage
 
 
 def joined(files: Iterable[Path]) -> pd.DataFrame:
@@ -36,3 +37,11 @@ def publish_results(
 
 def _dotted(keys: Any) -> str:
     return ".".join(map(str, keys)) if isinstance(keys, tuple) else str(keys)
+
+
+def headline_metrics(stage: Stage, scores: pd.DataFrame) -> pd.Series:
+    """The held-out scores that stand for the study, such as `science.last_layer`."""
+    tracking = stage.tracking
+    assert tracking.headline
+    rows = tracking.headline(tracking.final_scores(scores))
+    return rows.groupby(["line", rows["panel"].str.replace(" ", "_")])["held_out"].mean()

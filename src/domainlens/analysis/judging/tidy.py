@@ -1,5 +1,6 @@
 """The tidy tables that claims, figures and MLflow read."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,17 +11,23 @@ from domainlens.analysis.measuring.rows import SCORE_COLUMNS
 from domainlens.files import read_json, replacing
 
 KEYS = ["comparison", "domain", "task", "capacity", "data", "seed", "model"]
-COUNTS = ["rows", "types", "kept_a", "kept_b"]
+COUNTS = ["rows", "types", "kept_a", "kept_b", "directions"]
 # Text from a corpus, which a spreadsheet must not take for a formula.
-FREE_TEXT = ["word", "context", "mixed", "control", "text", "domain"]
+FREE_TEXT = ["word", "context", "mixed", "control", "text", "domain", "checkpoint", "identical_to"]
+
+
+def as_csv(table: pd.DataFrame, free_text: Iterable[str] | None = None) -> str:
+    """`free_text` names the columns to guard, if not all that hold text."""
+    table = table.astype({column: "Int64" for column in COUNTS if column in table})
+    texts = table.select_dtypes(exclude=["number", "bool"]).columns
+    for column in texts if free_text is None else texts.intersection(list(free_text)):
+        table[column] = table[column].astype(str).str.replace(r"^(\s*[=+\-@'])", r"'\1", regex=True)
+    return str(table.to_csv(index=False, float_format="%.7g", lineterminator="\n"))
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    table = table.astype({column: "Int64" for column in COUNTS if column in table})
-    for column in table.select_dtypes(exclude="number").columns.intersection(FREE_TEXT):
-        table[column] = table[column].astype(str).str.replace(r"^(\s*[=+\-@'])", r"'\1", regex=True)
     with replacing(path) as temporary:
-        table.to_csv(temporary, index=False, float_format="%.7g", lineterminator="\n")
+        temporary.write_bytes(as_csv(table, FREE_TEXT).encode())
 
 
 def read_table(file: Path | IO[bytes]) -> pd.DataFrame:

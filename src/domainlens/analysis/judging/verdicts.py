@@ -9,6 +9,7 @@ import pandas as pd
 
 from domainlens.analysis.judging.estimates import NOTHING
 from domainlens.analysis.judging.parts import ABOVE, Part, detectable, outcomes
+from domainlens.analysis.measuring.measures import MEASURES
 
 MIN_SEEDS = 3
 # A model has learned once it closes this share of the gap from `unigram_loss` to `count_loss`.
@@ -20,8 +21,9 @@ NOTES = {
     "undertrained": "Models that it needs have not learned what a table of bigram counts knows. "
     "Train them for longer.",
     "too_few_seeds": f"It rests on fewer than {MIN_SEEDS} seeds, and another could reverse it. "
-    "Add seeds.",
-    "depends_on_measure": "The measures do not agree.",
+    "More seeds would give it a fair test.",
+    "depends_on_measure": "The measures do not agree. More seeds would tell whether that is noise "
+    "or a true difference between them.",
     "within_noise": "It is not beyond noise and beyond its controls. More seeds would show smaller "
     "effects.",
 }
@@ -88,11 +90,11 @@ def judge(claim: Claim[Scores], evidence: Evidence[Scores]) -> dict[str, Any]:
     note = NOTES.get(reason or "", "")
     if reason == "depends_on_measure":
         alone = (
-            f"{VERDICTS.get(_verdict(outcomes(own)), 'inconclusive')} under {name}"
+            f"{VERDICTS.get(_verdict(outcomes(own)), 'inconclusive')} under {MEASURES[name].label}"
             for name, own in ({RANK_RULES[0]: parts} | others).items()
             if own and all(part.testable for part in own)
         )
-        note += f" Taken alone, it is {', '.join(alone)}."
+        note += f" Taken alone, it is {'; '.join(alone)}."
     return _record(claim, parts, verdict, reason, note, deciding)
 
 
@@ -187,6 +189,10 @@ def _describe(part: Part) -> list[dict[str, Any]]:
                 "low": low,
                 "high": high,
                 "needs": f"{'above' if part.side == ABOVE else 'below'} {bound:g}",
+                "unit": part.unit,
+                "bound": bound,
+                "side": part.side,
+                "by_seed": [value for value in found.by_seed if not np.isnan(value)],
                 "control": name != part.name,
                 "seeds": found.seeds,
                 "counts": part.counts if name == part.name else {},

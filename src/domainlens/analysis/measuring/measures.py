@@ -27,7 +27,8 @@ class Measure:
 MEASURES = {
     "svcca": Measure("SVCCA", lambda moments, rule: similarity.svcca(moments, keep=rule.keep)),
     "svcca_fixed": Measure(
-        "SVCCA, fixed directions", lambda moments, rule: similarity.svcca(moments, keep=rule.fixed)
+        "SVCCA with fixed directions",
+        lambda moments, rule: similarity.svcca(moments, keep=rule.fixed),
     ),
     "cca": Measure("CCA", lambda moments, _: similarity.cca(moments)),
     "pwcca": Measure("PWCCA", lambda moments, _: similarity.pwcca(moments)),

@@ -90,7 +90,7 @@ class TextRows:
         return replace(self, documents=self.documents[rows], words=self.words[rows], sides=sides)
 
     def scored(self, pool: Pool, huge: Sequence[Any] | None) -> tuple[Self, int]:
-        """Pooled, and without the rows that hold a `huge` token of either side. Also their number."""
+        """Pooled, without the rows that hold a `huge` token of either side, and their number."""
         ends = np.r_[np.diff(self.documents) > 0, True]
         rows = self.only(ends) if pool == "last" else self
         kept = np.ones(len(rows), bool)

@@ -32,8 +32,8 @@ def read_corpus(corpus: Corpus) -> dict[str, CorpusSample]:
     else:
         path = Path(corpus.path)
         sources, skipped = corpus_sources(locate(corpus.files, path), corpus.read)
-        parts = {"all": read_sources(sources, corpus.read, path)}
-    wanted = {key: domain.names for key, domain in corpus.domains.items()}
+        parts = {"all": read_sources(sources, corpus.read, path, need_domains=bool(corpus.domains))}
+    wanted = {key: domain.names for key, domain in corpus.domains.items()} or None
     return {
         part: sample_corpus(batches, corpus.sample, corpus.seed, wanted, skipped)
         for part, batches in parts.items()

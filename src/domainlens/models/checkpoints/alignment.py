@@ -23,6 +23,10 @@ class Aligned:
     sides: tuple[Encoded, Encoded]
     ranges: tuple[Integers, Integers]
     words: list[str]
+    text: str  # as far as both sides read it
+
+    def opening(self, words: int) -> str:
+        return " ".join(self.text.split()[:words])[: 10 * words]
 
 
 def same_tokens(a: list[Encoded], b: list[Encoded]) -> bool:
@@ -38,13 +42,13 @@ def same_tokens(a: list[Encoded], b: list[Encoded]) -> bool:
 def align(text: str, a: Encoded, b: Encoded, by_token: bool) -> Aligned:
     """A row for each token or, by character offsets, for each word that both sides read whole."""
     end = min(int(side.spans[:, 1].max(initial=0)) if side.cut else len(text) for side in (a, b))
-    words = list(WORD.finditer(text[: end + 1]))
+    words = list(WORD.finditer(text := text[: end + 1]))
     starts, ends = np.array([word.span() for word in words], np.int64).reshape(-1, 2).T
     if by_token:
         count = min(len(a.spans), len(b.spans)) if words else 0
         owners = np.maximum(np.searchsorted(starts, a.spans[:count, 1]) - 1, 0)
         single = np.c_[np.arange(count), np.arange(count) + 1]
-        return Aligned((a, b), (single, single), [words[n][0].lower() for n in owners])
+        return Aligned((a, b), (single, single), [words[n][0].lower() for n in owners], text)
     first, second = (
         np.c_[
             np.searchsorted(np.maximum.accumulate(side.spans[:, 1]), starts, side="right"),
@@ -54,4 +58,4 @@ def align(text: str, a: Encoded, b: Encoded, by_token: bool) -> Aligned:
     )
     whole = (first[:, 1] > first[:, 0]) & (second[:, 1] > second[:, 0]) & (ends <= end)
     kept = [word[0].lower() for word, read in zip(words, whole, strict=True) if read]
-    return Aligned((a, b), (first[whole], second[whole]), kept)
+    return Aligned((a, b), (first[whole], second[whole]), kept, text)

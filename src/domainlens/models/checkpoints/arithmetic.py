@@ -1,5 +1,6 @@
 """A transformers model whose weights stay as they were saved, and whose arithmetic is float32."""
 
+import weakref
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,7 @@ def read_in_float32(model: Any) -> None:
     model.eval().requires_grad_(False)
     for module in list(model.modules()):
         if type(module) in (nn.Linear, Conv1D):
-            module.forward = partial(_linear, module, type(module) is Conv1D)
+            module.forward = partial(_linear, weakref.proxy(module), type(module) is Conv1D)
         elif type(module) is NewGELUActivation:  # the same formula, in one pass instead of eight
             module.forward = nn.GELU("tanh").forward
         for name, buffer in module.named_buffers(recurse=False):

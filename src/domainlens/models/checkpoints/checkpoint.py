@@ -91,6 +91,12 @@ class Checkpoint:
         return self._file(ADAPTER_CONFIG) is not None
 
     @cached_property
+    def commit(self) -> str | None:
+        """On the hub, whose cache keeps each commit's files in a folder of that name."""
+        file = self._file("config.json") or self._file(ADAPTER_CONFIG)
+        return file.parent.name if file else None
+
+    @cached_property
     def has_tokenizer(self) -> bool:
         return any(map(self._file, VOCABULARY_FILES))
 

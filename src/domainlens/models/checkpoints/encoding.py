@@ -1,6 +1,6 @@
 """Raw text and chats as one model's tokens."""
 
-import os
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,8 @@ def _rendered(tokenizer: Any, chat: Chat, borrowed: Any) -> tuple[str, list[tupl
         # could find them in the prompt.
         other = {**chat.messages[place], "content": "\ufffc"}
         changed = render([*chat.messages[:place], other, *chat.messages[place + 1 :]])
-        start = text.find(response, len(os.path.commonprefix([text, changed])))
+        differing = (n for n, pair in enumerate(zip(text, changed, strict=False)) if ne(*pair))
+        start = text.find(response, next(differing, len(text)))
         # A template may rewrite a response, as some drop its reasoning. That one gives no rows.
         responses.append((start if start >= 0 else len(text), len(response)))
     return text, responses

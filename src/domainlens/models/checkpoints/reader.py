@@ -30,6 +30,8 @@ from domainlens.models.checkpoints.weights import for_reading
 MOST_UNKNOWN = 0.2
 # All layers of a batch together, so that a deeper model takes no more memory.
 BATCH_VALUES = 24 << 20
+# A smaller model is not worth the search for garbage that makes sure it is gone.
+FEW_WEIGHTS = 50e6
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ class Reader:
 
     def close(self) -> None:
         self.__dict__.pop("model", None)
-        gc.collect()  # a model's modules refer to each other
+        if self.weights > FEW_WEIGHTS:
+            gc.collect()  # some models' modules refer to each other
 
     def untrained(self) -> "Reader":
         """The same architecture with random weights."""

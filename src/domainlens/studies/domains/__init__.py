@@ -6,7 +6,7 @@ from domainlens.studies.domains.grid import model_folders
 from domainlens.studies.domains.placing import own_data
 from domainlens.studies.domains.preflight import preflight
 from domainlens.studies.domains.settings import DomainStudy
-from domainlens.studies.study import Stages, Study, Tracking
+from domainlens.studies.study import Stages, Study, Tracking, first_and_last_layer
 
 KINDS = ("mixed", "control", "other_seed", "ceiling", "size_matched", "replicate")
 
@@ -17,6 +17,11 @@ def _final_scores(scores: Any) -> Any:
     against = final["model_b"].str.split().str[0]
     several = final["comparison"].isin(["other_domain", "between_controls"])
     return final.assign(against=against.where(several, ""))
+
+
+def _headline(scores: Any) -> Any:
+    rows = scores.query("comparison == 'control' and subset == 'all'")
+    return first_and_last_layer(rows.assign(line=rows["domain"]))
 
 
 STUDY = Study(
@@ -41,6 +46,8 @@ STUDY = Study(
         scoring_params=("reading", "scores"),
         unlogged_params=("corpus.domains",),
         final_scores=_final_scores,
+        headline=_headline,
+        headline_label="the mixed model against each domain's control",
     ),
     model_folders=model_folders,
     own_data=own_data,

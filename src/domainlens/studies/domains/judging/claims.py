@@ -106,14 +106,24 @@ def _overlap(results: Results, quantity: str, subset: str, side: int) -> Part:
         return results.along("capacity", overlaps)
 
     name = f"the change in the overlap of {quantity} for {subset} words {FROM_TO['capacity']}"
-    return Part(name, change("control"), side, controls={UNTRAINED: change("untrained")})
+    return Part(
+        name,
+        change("control"),
+        side,
+        controls={UNTRAINED: change("untrained")},
+        unit="share of the top five",
+    )
 
 
 def _separates_more(results: Results) -> list[Part]:
     areas = results.tables["separation"]
     mixed, control = (pick(areas, [*CELL, "layer"], model=m) for m in ("mixed", "control"))
     return [
-        Part("the mixed model's AUC between the word classes less the control's", mixed - control)
+        Part(
+            "the mixed model's AUC between the word classes less the control's",
+            mixed - control,
+            unit="AUC",
+        )
     ]
 
 
@@ -123,10 +133,16 @@ def _loss_levels_off(results: Results) -> list[Part]:
     loss = pick(own, CELL)
     first, last = (trend(loss, "capacity", ends) for ends in (sizes[:2], sizes[-2:]))
     return [
-        Part(f"the change in test loss {FROM_TO['data']}", results.along("data", loss), BELOW),
+        Part(
+            f"the change in test loss {FROM_TO['data']}",
+            results.along("data", loss),
+            BELOW,
+            unit="nats",
+        ),
         Part(
             "the loss saved by the first step in capacity less that saved by the last",
             last - first if len(sizes) > 2 else first.iloc[:0],
+            unit="nats",
         ),
     ]
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from domainlens.analysis.judging.publishing import joined, publish_results
+from domainlens.analysis.judging.publishing import headline_metrics, joined, publish_results
 from domainlens.analysis.judging.tidy import read_records, without_blocks, write_scores, write_table
 from domainlens.analysis.judging.verdicts import judge_all
 from domainlens.stages.stage import Stage
@@ -47,6 +47,7 @@ def domain_tables(stage: Stage) -> None:
     svcca = scores.query("comparison == 'control' and subset == 'all' and measure == 'svcca'")
     svcca = svcca.assign(layer="layer_" + svcca["layer"].astype(str))
     metrics = {
+        "held_out": headline_metrics(stage, scores),
         "svcca": svcca[svcca["epoch"] == "best"].groupby([*CELL, "layer"])["held_out"].mean(),
         "val_loss": losses[losses["best"]].groupby([*CELL, "model"])["val_loss"].mean(),
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from domainlens.analysis.judging.tidy import read_table
-from domainlens.reporting.page import Block, table_block
+from domainlens.reporting.blocks import Block, table_block
 from domainlens.studies.domains.grid import REPORTS
 
 LISTED_WORDS = 12

@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from domainlens.analysis.judging.tidy import read_table
+from domainlens.analysis.measuring.measures import MEASURES
+from domainlens.reporting.blocks import Block, table_block
 from domainlens.reporting.drawing import GREY, curve, drawn, heat_map, panels, style, where
-from domainlens.reporting.page import Block, table_block
 from domainlens.studies.domains.grid import REPORTS
 
 FIGURES = REPORTS / "figures"
@@ -36,7 +37,7 @@ Labels = dict[str, str]
 def _by_layer(
     table: pd.DataFrame, column: str, lines: dict[str, Any], labels: Labels, y: str
 ) -> Figure:
-    figure, axes = panels(list(labels.values()), "Layer", y, size=(2.6, 2.4))
+    figure, axes = panels(list(labels.values()), "Layer", y, size=(2.3, 2.2))
     for panel, domain in zip(axes, labels, strict=True):
         for name, (label, look) in lines.items():
             if len(rows := where(table, domain=domain, **{column: name}).dropna(subset="value")):
@@ -52,9 +53,12 @@ def _with_interval(rows: pd.DataFrame, digits: int = 3) -> pd.Series:
 
 def _matrices(likeness: pd.DataFrame, losses: pd.DataFrame, labels: Labels) -> Figure:
     names = {f"control_{key}": name for key, name in labels.items()} | {"mixed": "mixed"}
-    size = (1.9 + 0.75 * len(labels), 0.9 + 0.5 * len(names))
+    size = (
+        min(7.6, 2.6 + 0.9 * len(labels)),
+        1.1 + len(names) * (0.45 if len(labels) < 7 else 0.27),
+    )
     titles = ["Score between two controls", "Test loss, by text"]
-    figure, axes = panels(titles, "", "Model trained on", size=size, share_y=False)
+    figure, axes = panels(titles, "", "Model trained on", 1, size, share_y=False)
     turned = likeness.rename(columns={"domain": "domain_b", "domain_b": "domain"})
     both = pd.concat([likeness, turned], ignore_index=True)
     both["range"] = "\u00b1" + ((both["high"] - both["low"]) / 2).map("{:.3f}".format)
@@ -66,10 +70,13 @@ def _matrices(likeness: pd.DataFrame, losses: pd.DataFrame, labels: Labels) -> F
     )
     # A scale of at least this range keeps slight differences from looking large.
     middle, half = score.mean(axis=None), max(0.05, np.ptp(both["value"].to_numpy()))
-    heat_map(axes[0], score, ranges.to_numpy(), (middle - half, middle + half), digits=3)
+    notes, digits = (ranges.to_numpy(), 3) if len(labels) < 7 else (None, 2)
+    image = heat_map(axes[0], score, notes, (middle - half, middle + half), digits)
+    figure.colorbar(image, ax=axes[0], label="Held-out SVCCA", fraction=0.03)
     grid = losses.pivot_table("test_loss", "model", "domain").loc[list(names), list(labels)]
     limits = (grid.min(axis=None), grid.max(axis=None))
-    heat_map(axes[1], grid.rename(index=names, columns=labels), None, limits)
+    image = heat_map(axes[1], grid.rename(index=names, columns=labels), None, limits)
+    figure.colorbar(image, ax=axes[1], label="Nats", fraction=0.03)
     return figure
 
 
@@ -88,9 +95,11 @@ def question_blocks(labels: Labels, cell: dict[str, str], place: str) -> Iterato
     listed = specialist[specialist["quantity"].isin(["position", "lead"])]
     listed = listed.assign(shown=_with_interval(listed), domain=listed["domain"].map(labels))
     table = listed.pivot(index=["domain", "layer"], columns=["quantity", "measure"], values="shown")
-    table.columns = [f"{quantity}, {measure}" for quantity, measure in table.columns]
+    table.columns = [
+        f"{quantity}, {MEASURES[measure].label}" for quantity, measure in table.columns
+    ]
     yield table_block(
-        "The same in numbers",
+        "The mixed model and the specialists in numbers",
         "Position: where the score lies between the floor (0) and the ceiling (1). Lead: the score "
         "less that against the other controls. specialist.csv has every cell.",
         table.reset_index(),
@@ -98,19 +107,13 @@ def question_blocks(labels: Labels, cell: dict[str, str], place: str) -> Iterato
     )
 
     likeness = where(read_table(REPORTS / "likeness.csv"), measure="svcca", **cell)
-    standing = [
-        f"{labels[row['domain']]} and {labels[row['domain_b']]} are {row['stands_out']} than the "
-        "other pairs."
-        for _, row in likeness[likeness["stands_out"] != ""].iterrows()
-    ]
     yield drawn(
         FIGURES / "likeness",
         _matrices(likeness, where(read_table(REPORTS / "test_losses.csv"), **cell), labels),
         "Which domains are alike?",
-        f"{place} On the left is held-out SVCCA over all layers, on the text of both domains. "
-        f"{' '.join(standing) or 'No pair is shown to stand out from the others.'} On the right is "
-        "each model's loss on each domain's text, under the same masks. A control that is good on "
-        "every text is also closer to every other control.",
+        f"{place} Above is held-out SVCCA over all layers, on the text of both domains. "
+        "Below is each model's loss on each domain's text, under the same masks. A control that is "
+        "good on every text is also closer to every other control.",
     )
 
     stitched = read_table(REPORTS / "details/stitched.csv")

@@ -3,34 +3,43 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import pandas as pd
 
 from domainlens.analysis.judging.tidy import read_table
+from domainlens.analysis.measuring.measures import MEASURES
 from domainlens.files import read_json
+from domainlens.reporting.blocks import (
+    BACKGROUND,
+    MORE,
+    Block,
+    Section,
+    explorer_block,
+    grouped,
+    table_block,
+)
 from domainlens.reporting.drawing import drawn, where
-from domainlens.reporting.page import Block, Section, publish_section, table_block
+from domainlens.reporting.page import publish_section
+from domainlens.reporting.sentences import counted, listed
 from domainlens.stages.stage import Stage
 from domainlens.studies.domains.grid import REPORTS, cells, models
 from domainlens.studies.domains.judging.order import ascending
 from domainlens.studies.domains.report import figures
 from domainlens.studies.domains.report.corpus import corpus_blocks
+from domainlens.studies.domains.report.findings import findings, trust
+from domainlens.studies.domains.report.names import COMPARISONS, SUBSETS, cell_name
 from domainlens.studies.domains.report.questions import question_blocks
 from domainlens.studies.domains.settings import DomainStudy
 
 FIGURES = REPORTS / "figures"
-SUBSETS = {
-    "all": ("all words", "Read across for data (D3) and down for capacity (D4, D5)."),
-    "general": ("general words", "D6 says that these look like the maps for all words."),
-    "specific": (
-        "specific words",
-        "D7 says that the last layer rises downwards, at the most data.",
-    ),
-    "matched": (
-        "words as rare as the specific ones",
-        "What shows here too comes from rarity, not from the domain.",
-    ),
+READING = {
+    "all": "Read across for data (D3) and down for capacity (D4, D5).",
+    "general": "D6 says that these look like the maps for all words.",
+    "specific": "D7 says that the last layer rises downwards, at the most data.",
+    "matched": "What shows here too comes from rarity, not from the domain (D7).",
 }
+CORPORA = {"newsgroups": "20 Newsgroups", "synthetic": "made-up text"}
 
 
 def _read(name: str) -> pd.DataFrame:
@@ -53,43 +62,68 @@ class DomainReport:
         self.seeds = sum((c.capacity, c.data) == (capacity, data) for c in cells(study))
         self.seed = next(iter(study.seeds))
 
-    def section(self) -> Section:
-        study = self.study
-        widths = ", ".join(f"{key} ({study.capacities[key].width} wide)" for key in self.capacities)
-        sizes = ", ".join(f"{key} ({study.data_sizes[key]:,})" for key in self.sizes)
+    def section(self, parameters: dict[str, Any]) -> Section:
+        study, claims = self.study, read_json(REPORTS / "claims.json")
+        named = study.corpus.files[0] if study.corpus.source == "huggingface" else study.corpus.path
+        corpus = CORPORA.get(study.corpus.source, named)
         summary = (
-            f"A mixed {study.model.architecture} model of {study.model.layers} layers trains on "
-            f"{len(self.labels)} domains, "
-            f"and a control on each alone, from the same start. Capacities: {widths}. Training "
-            f"documents per domain: {sizes}. Figures show the mean over a cell's seeds. "
-            "Layer 0 is the embedding block."
+            f"After Zhao, Ziser and Cohen (2022). One mixed {study.model.architecture} model of "
+            f"{counted(study.model.layers, 'layer')} trains on {len(self.labels)} domains of "
+            f"{corpus}: {listed(self.labels.values())}. From the same start, a specialist, called "
+            "its control, trains on each domain alone. A cell is one size of model with one amount "
+            "of data."
         )
         if study.split.placebo:
             summary += " This is a placebo run: domains and specific words were dealt at random."
         covered = (
             f"documents and {self.seeds} seeds" if self.seeds > 1 else "documents, from one seed"
         )
-        place = f"The cell is {', '.join(self.cell.values())}, and 95% intervals cover {covered}."
-        blocks = [
-            *question_blocks(self.labels, self.cell, place),
-            *self._scores(),
-            *self._behaviour(),
-            *self._losses(),
-            *corpus_blocks(self.labels, self.sizes),
+        scores, name = _read("scores"), cell_name(study, **self.cell)
+        content = [
+            *question_blocks(self.labels, self.cell, f"95% intervals cover {covered}."),
+            *self._explorers(scores),
+            *grouped(MORE, [*self._scores(scores), *self._behaviour()], folded=True),
+            *grouped(BACKGROUND, [*self._losses(), *corpus_blocks(self.labels, self.sizes)], True),
         ]
-        return Section("Domain study", summary, read_json(REPORTS / "claims.json"), blocks)
+        found = list(findings(self.labels, self.cell, claims))
+        title = "Domain study"
+        return Section(title, summary, claims, content, found, trust(name, self.seeds), parameters)
+
+    def _explorers(self, scores: pd.DataFrame) -> Iterator[Block]:
+        cells = product(self.capacities, self.sizes)
+        names = {cell: cell_name(self.study, *cell) for cell in (tuple(self.cell.values()), *cells)}
+        cell = pd.MultiIndex.from_frame(scores[["capacity", "data"]]).map(names)
+        rows = scores.assign(
+            Cell=pd.Categorical(cell, list(names.values())),
+            Domain=scores["domain"].map(self.labels),
+            Measure=scores["measure"].map(lambda name: MEASURES[name].label),
+            Words=scores["subset"].map(SUBSETS),
+            Layer=scores["layer"],
+            Comparison=scores["comparison"].map(COMPARISONS),
+        ).sort_values("Cell", kind="stable")
+        caption = "Means over a cell's seeds. The bars are 95% intervals over documents alone."
+        finished = rows[(rows["epoch"] == "best") | (rows["comparison"] == "untrained")]
+        across = ["Layer", "Domain", "Cell"]
+        yield explorer_block("The finished models", caption, finished, across, "Comparison")
+        rows = rows[(rows["epoch"] != "best") & (rows["subset"] == "all")].drop(columns="Words")
+        rows = rows.assign(Epoch=rows["epoch"].astype(int)).sort_values(
+            ["Cell", "Epoch"], kind="stable"
+        )
+        yield explorer_block("During training", caption, rows, ["Epoch", "Layer"], "Comparison")
 
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(domain=table["domain"].map(self.labels))
 
-    def _scores(self) -> Iterator[Block]:
-        scores = _read("scores")
+    def _scores(self, scores: pd.DataFrame) -> Iterator[Block]:
         svcca = where(scores, measure="svcca")
         yield drawn(
             FIGURES / "dynamics",
-            figures.dynamics(where(svcca, **self.cell), self.labels),
+            figures.dynamics(
+                where(svcca, **self.cell), where(_read("losses"), **self.cell), self.labels
+            ),
             "Training dynamics",
-            "The paper's in-sample score in the same cell. It is 1 at the shared start. Dashed "
+            "The paper's in-sample score in the findings' cell (D1). It is 1 at the shared start. "
+            "What falls in the grey stretch falls before both models match bigram counts. Dashed "
             "lines are two untrained models with different starts: a curve near its dashed line "
             "shows no more than any two networks share. The dotted line is independent noise.",
         )
@@ -97,11 +131,9 @@ class DomainReport:
             FIGURES / "controls",
             figures.controls(where(svcca, **self.cell), self.labels),
             "The score beside its controls",
-            "Best checkpoints in the same cell, with 95% bands over documents alone. control: "
-            "mixed against its control. other_domain: against the other controls (D12). "
-            "ceiling: two controls that differ only in data order and masks. other_seed: different "
-            "starts, to be read against untrained (D2). size_matched, where run: a control with "
-            "as many documents as the mixed model.",
+            "Best checkpoints in the findings' cell, with 95% bands over documents alone. The two "
+            "controls of the ceiling differ only in data order and masks. Read the mixed model "
+            "from another start against the floor, whose starts differ too (D2).",
         )
         yield drawn(
             FIGURES / "measures",
@@ -109,16 +141,17 @@ class DomainReport:
             "Other measures",
             "The same comparisons, averaged over domains. Trust an order that all measures share.",
         )
-        for subset, (name, advice) in SUBSETS.items():
+        for subset, name in SUBSETS.items():
             yield drawn(
                 FIGURES / f"heat_{subset}",
                 figures.heat_maps(
                     where(svcca, subset=subset), self.labels, self.capacities, self.sizes
                 ),
                 f"Capacity by data: {name}",
-                "The in-sample score and, in brackets, the held-out one, by "
-                f"{'document' if subset == 'all' else 'word type'}. The last column is two "
-                f"untrained models on the same rows. A dash: too few rows or types. {advice}",
+                f"The score held out by {'document' if subset == 'all' else 'word type'} and, in "
+                "brackets, the paper's in-sample one. The last column is two "
+                "untrained models on the same rows. A dash: too few rows or types. "
+                f"{READING[subset]}",
             )
         best = where(svcca, comparison="control", epoch="best", seed=self.seed, **self.cell)
         columns = ["domain", "layer", "subset", "score", "chance", "held_out", "low", "high"]
@@ -154,21 +187,21 @@ class DomainReport:
                 self._named(rows.sort_values(shown[:3], kind="stable")[shown]),
                 folded=True,
             )
-        areas = where(_read("details/separation"), seed=self.seed, **most)
+        areas = where(_read("details/separation"), seed=self.seed, **self.cell)
         pictured = (
-            where(points, seed=self.seed, **most).groupby("domain", sort=False)
+            where(points, seed=self.seed, **self.cell).groupby("domain", sort=False)
             if len(points)
             else ()
         )
-        for number, (domain, rows) in enumerate(pictured):
+        for domain, rows in pictured:
             yield drawn(
                 FIGURES / f"pca_{domain}",
-                figures.pca(rows, where(areas, domain=domain), self.capacities),
+                figures.pca(rows, where(areas, domain=domain)),
                 f"General and specific words in one PCA: {self.labels[domain]}",
-                "One occurrence of each word, at the most data. The AUC says how well each model "
-                "separates the two classes in all its dimensions, on held-out words that it "
-                "saw equally often; 0.5 is no separation (D10).",
-                folded=number > 0,
+                "One occurrence of each word, in the findings' cell and its first seed. The AUC "
+                "says how well each model separates the two classes in all its "
+                "dimensions, on held-out words that it "
+                "saw equally often; 0.5 is no separation.",
             )
 
     def _losses(self) -> Iterator[Block]:
@@ -194,4 +227,4 @@ class DomainReport:
 
 
 def domains(stage: Stage) -> None:
-    publish_section(REPORTS, DomainReport(stage.settings).section())
+    publish_section(REPORTS, DomainReport(stage.settings).section(stage.declared["domains"]))

@@ -51,7 +51,9 @@ def _legs(curves: Curves, turns: Turns, comparison: str, **where: object) -> lis
 def _last_converges_first(curves: Curves) -> list[Part]:
     first, last = (curves.settled("converged", "final", layer=n) for n in (1, curves.last))
     lead = curves.later_by(first, last) if curves.last > 1 else first.iloc[:0]
-    return [Part("the last layer's lead in converging, in epochs,", lead, resolution=1)]
+    return [
+        Part("the last layer's lead in converging, in epochs,", lead, resolution=1, unit="epochs")
+    ]
 
 
 def _other_seed_bounds(curves: Curves) -> list[Part]:
@@ -114,6 +116,7 @@ def _settle_in_order(curves: Curves) -> list[Part]:
             f"the number of epochs by which {b} stabilises after {a}",
             curves.later_by(epochs[b], epochs[a]),
             resolution=1,
+            unit="epochs",
         )
         for a, b in pairwise(KINDS)
     ]
@@ -141,6 +144,7 @@ def _probes_are_flat(curves: Curves) -> list[Part]:
             f"the change in probe accuracy on {name} after the first epoch",
             change(pick(curves.probes, ["epoch"], layer=layer)),
             FLAT,
+            unit="accuracy",
         )
     ]
     moved, untrained = (change(curves.of(c, layer=curves.last)) for c in ("tagger", "untrained"))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from domainlens.analysis.judging.contrasts import UNITS, pick, trend
+from domainlens.analysis.judging.settling import settling
 from domainlens.analysis.judging.verdicts import Evidence, falling_short, has_learned
 from domainlens.studies.structure.grid import at_the_end
-from domainlens.studies.structure.judging.settling import settling
 
 # A language model has converged once it has trained at a rate that was cut this often.
 CUTS = 2

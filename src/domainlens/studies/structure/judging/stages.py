@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from domainlens.analysis.judging.publishing import joined, publish_results
+from domainlens.analysis.judging.publishing import headline_metrics, joined, publish_results
+from domainlens.analysis.judging.settling import settling
 from domainlens.analysis.judging.tidy import read_records, without_blocks, write_scores, write_table
 from domainlens.analysis.judging.verdicts import judge_all
 from domainlens.files import read_json
@@ -11,7 +12,6 @@ from domainlens.studies.structure import grid as structure
 from domainlens.studies.structure.grid import at_the_end
 from domainlens.studies.structure.judging.claims import CLAIMS
 from domainlens.studies.structure.judging.evidence import gather_evidence
-from domainlens.studies.structure.judging.settling import settling
 
 STRUCTURE_LABELS = ["comparison", "task", "seed", "epoch", "layer", "layer_b", "model_a", "model_b"]
 
@@ -44,6 +44,7 @@ def structure_tables(stage: Stage) -> None:
     evidence = gather_evidence(scores, probes, losses, kinds, structure.layer_names(study))
     claims = judge_all(CLAIMS, evidence)
     metrics = {
+        "held_out": headline_metrics(stage, scores),
         "svcca": taggers.groupby(["task", "layer_" + taggers["layer"].astype(str)])[
             "held_out"
         ].mean(),

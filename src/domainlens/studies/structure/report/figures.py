@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from domainlens.reporting.drawing import GREY, curve, layer_style, panels, short, style, where
 
-WIDE = (3.3, 2.8)
+WIDE = (2.4, 2.6)
 VIEWS = {
     "In-sample, as in the paper": ("svcca", "score"),
     "Held out by article": ("svcca", "held_out"),
@@ -17,10 +17,10 @@ Labels = dict[str, str]
 
 
 def losses(table: pd.DataFrame) -> Figure:
-    figure, (panel,) = panels([""], "Epoch", "Validation loss", size=WIDE)
+    figure, (panel,) = panels([""], "Epoch", "Validation loss", size=(5.5, 2.6))
     table = table[table["epoch"] > 0]
     for number, (model, label) in enumerate(
-        (("lm", "language model"), ("other_seed", "other seed"))
+        (("lm", "language model"), ("other_seed", "a second language model"))
     ):
         curve(panel, where(table, model=model), "epoch", "val_loss", label=label, **style(number))
     own = where(table, model="lm")
@@ -81,8 +81,14 @@ def by_task(svcca: pd.DataFrame, layer: int, labels: Labels, names: list[str]) -
     for number, task in enumerate(labels):
         rows, look = where(svcca, layer=layer, task=task), style(number)
         real = where(rows, comparison="tagger")
-        _in_each_view(axes, real, layer == len(names) - 1, label=short(labels[task]), **look)
-        _in_each_view(axes, where(rows, comparison="shuffled"), color=look["color"], linestyle=":")
+        _in_each_view(axes, real, layer == len(names) - 1, label=f" {short(labels[task])}", **look)
+        _in_each_view(
+            axes,
+            where(rows, comparison="shuffled"),
+            color=look["color"],
+            linestyle=":",
+            label=f"_{labels[task]}, shuffled",
+        )
     axes[0].plot([], [], color="k", ls=":", label="shuffled labels")
     return figure
 

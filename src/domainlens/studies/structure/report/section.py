@@ -1,14 +1,27 @@
 """The structure study's part of the report: which figures and tables, and how to read each."""
 
+from typing import Any
+
 import pandas as pd
 
 from domainlens.analysis.judging.tidy import read_table
+from domainlens.analysis.measuring.measures import MEASURES
 from domainlens.files import read_json
+from domainlens.reporting.blocks import (
+    BACKGROUND,
+    MORE,
+    Block,
+    Section,
+    explorer_block,
+    grouped,
+    table_block,
+)
 from domainlens.reporting.drawing import drawn, where
-from domainlens.reporting.page import Section, publish_section, table_block
+from domainlens.reporting.page import publish_section
 from domainlens.stages.stage import Stage
 from domainlens.studies.structure.grid import REPORTS, layer_names
 from domainlens.studies.structure.report import figures
+from domainlens.studies.structure.report.findings import findings, trust
 from domainlens.studies.structure.settings import StructureStudy
 
 BASELINE = (
@@ -20,7 +33,7 @@ BY_LAYER = {
     "final": (
         "Each epoch against the final model",
         "The final model is the best checkpoint, so every curve must end at 1. "
-        " The layer that gets there first converges first (S1).",
+        "The layer that gets there first converges first (S1).",
     ),
     "other_seed": (
         "Each epoch against a finished model of another seed",
@@ -28,6 +41,14 @@ BY_LAYER = {
     ),
     "layers": ("Layer against layer", "Two layers of the same checkpoint (S3)."),
 }
+AGAINST = {
+    "tagger": "the tag predictors",
+    "shuffled": "predictors of random labels",
+    "final": "the final language model",
+    "other_seed": "a second language model",
+    "untrained": "floor: an untrained predictor",
+}
+CORPORA = {"wikipedia_sample": "a sample of Wikipedia", "synthetic": "made-up text"}
 BY_TASK = (
     "S4 says that these decline.",
     "S5 says that these dip, then rise.",
@@ -45,7 +66,27 @@ def _in_every_seed(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["epoch"] <= table.groupby("seed")["epoch"].max().min()]
 
 
-def structure_section(study: StructureStudy) -> Section:
+def _explorer(scores: pd.DataFrame, labels: dict[str, str], names: list[str]) -> Block:
+    rows = scores[scores["comparison"] != "layers"].sort_values(["epoch", "layer"], kind="stable")
+    tasks = rows["task"].map(labels).fillna("")
+    rows = rows.assign(
+        Against=rows["comparison"].map(AGAINST),
+        Measure=rows["measure"].map(lambda name: MEASURES[name].label),
+        Layer=rows["layer"].map(names.__getitem__),
+        Epoch=rows["epoch"].map("{:g}".format),
+        Model=tasks.where(tasks != "", rows["comparison"].map(AGAINST)),
+    )
+    # The floor belongs in every view.
+    floor = where(rows, comparison="untrained")
+    views = rows[rows["comparison"] != "untrained"].sort_values(
+        "task", key=lambda t: t == "", kind="stable"
+    )
+    rows = pd.concat([views, *(floor.assign(Against=name) for name in views["Against"].unique())])
+    caption = "Means over seeds. The bars are 95% intervals over articles alone."
+    return explorer_block("Every score", caption, rows, ["Epoch", "Layer"], "Model")
+
+
+def structure_section(study: StructureStudy, parameters: dict[str, Any]) -> Section:
     names = layer_names(study)
     labels = {key: task.label for key, task in study.tasks.items()}
     svcca, tests = _in_every_seed(_read("scores")), _read("test_losses")
@@ -56,7 +97,7 @@ def structure_section(study: StructureStudy) -> Section:
     tasks = _read("details/tasks").set_index("task")
     tasks = tasks.assign(accuracy=real["accuracy"], most_frequent_tag=real["most_frequent"])
     tasks = tasks.assign(shuffled_twin=shuffled["accuracy"], tags_are=tasks["origin"])
-    blocks = [
+    background = [
         table_block(
             "Tasks",
             "Tokens per split, the share of training tokens outside the vocabulary, and each "
@@ -71,6 +112,7 @@ def structure_section(study: StructureStudy) -> Section:
             "Dotted lines, if any, mark where the learning rate was cut.",
         ),
     ]
+    blocks = []
     for comparison, (title, caption) in BY_LAYER.items():
         figure = figures.by_layer(svcca, comparison, names)
         blocks.append(drawn(REPORTS / "figures" / comparison, figure, title, caption + BASELINE))
@@ -83,6 +125,7 @@ def structure_section(study: StructureStudy) -> Section:
                 f"{caption} Dotted: the twin trained on random labels (S8, S11).{BASELINE}",
             )
         )
+    picture = blocks.pop()
     blocks.append(
         drawn(
             REPORTS / "figures/probes",
@@ -111,16 +154,28 @@ def structure_section(study: StructureStudy) -> Section:
     )
     text, lm = _read("details/text").iloc[0], where(tests, model="lm").mean(numeric_only=True)
     summary = (
-        f"A {study.model.layers}-layer {study.model.architecture} language model, "
-        f"{study.model.width} wide, trains on {text['train']:,} "
-        f"tokens of {text['vocabulary']:,} types from {text['articles']:,} articles. Its test "
+        f"After Saphra and Lopez (2018). A {study.model.layers}-layer {study.model.architecture} "
+        f"language model, {study.model.width} wide, trains on {text['train']:,} "
+        f"tokens of {text['vocabulary']:,} types from {text['articles']:,} articles of "
+        f"{CORPORA.get(study.text.format, study.path)}. Its test "
         f"loss is {lm['test_loss']:.2f}, against {lm['unigram_loss']:.2f} for token frequencies "
         f"and {lm['count_loss']:.2f} for bigram counts. "
-        "After each epoch it is compared with 1-layer tag predictors on "
+        "After each epoch it is compared with small models that predict the next word's tag, on "
         f"{text['shared']:,} held-out tokens."
     )
-    return Section("Structure study", summary, read_json(REPORTS / "claims.json"), blocks)
+    content = [
+        picture,
+        _explorer(svcca, labels, names),
+        *grouped(MORE, blocks, folded=True),
+        *grouped(BACKGROUND, background, folded=True),
+    ]
+    found = list(findings(_read("scores"), labels, len(names) - 1))
+    doubts = trust(_read("losses"))
+    if not all(task.files or task.tags == "document" for task in study.tasks.values()):
+        doubts.append("Tags that come from no file of yours are model-labelled; see Tasks.")
+    claims = read_json(REPORTS / "claims.json")
+    return Section("Structure study", summary, claims, content, found, doubts, parameters)
 
 
 def structure(stage: Stage) -> None:
-    publish_section(REPORTS, structure_section(stage.settings))
+    publish_section(REPORTS, structure_section(stage.settings, stage.declared["structure"]))

@@ -1,0 +1,1 @@
+"""From stored activations to the tables of a series."""

@@ -1,0 +1,1 @@
+"""From the names of checkpoints to their stored activations."""
