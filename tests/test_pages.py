@@ -117,11 +117,10 @@ def test_a_sweep_gives_one_page_and_studies_that_mlflow_tells_apart(study, brows
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
         page.goto(link)
         for keep in (0.99, *values.values()):
-            page.get_by_text(f"domains study keep={keep}", exact=True).wait_for(timeout=60_000)
-        page.screenshot(path="/tmp/mlflow.png")
+            page.get_by_text(f"keep={keep} domains study", exact=True).wait_for(timeout=60_000)
     finally:
         for process in (*psutil.Process(server.pid).children(recursive=True), server):
             process.kill()
-    (parent,) = study.runs("domains study keep=0.8")
+    (parent,) = study.runs("keep=0.8 domains study")
     (child,) = study.runs("control alpha small less s1 keep=0.8")
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id

@@ -135,12 +135,12 @@ def test_results_that_are_not_paired_are_refused():
             dl.difference(dl.svcca(x, y, groups=groups), other)
 
 
-def wide_documents(seed, width=128, rows=3000):
-    """Wide enough for float32 folds, with spreads over four orders and a far mean."""
+def wide_documents(seed, width=128, rows=3000, weakest=1e-4):
+    """Wide enough for float32 folds, with unequal spreads and a far mean."""
     draw = np.random.default_rng(seed)
     shared = draw.standard_normal((rows, width))
     mixing = [np.linalg.qr(draw.standard_normal((width, width)))[0] for _ in "xy"]
-    spreads = np.geomspace(1, 1e-4, width)
+    spreads = np.geomspace(1, weakest, width)
     noisy = (shared + draw.standard_normal(shared.shape) for _ in "xy")
     x, y = (side * spreads @ turn + 3 for side, turn in zip(noisy, mixing, strict=True))
     return x, y, np.arange(rows) // 25
@@ -168,7 +168,7 @@ def test_float32_folds_give_what_float64_folds_give(name, seed, monkeypatch):
 
 
 def test_a_direction_that_one_group_alone_has_is_held_out_alike(monkeypatch):
-    x, y, groups = wide_documents(0)
+    x, y, groups = wide_documents(0, weakest=0.01)
     x[:, 0] = np.where(groups == 3, x[:, 0], 0)
     found = dl.svcca(x, y, groups=groups, keep=128).held_out
     monkeypatch.setattr("domainlens.similarity.folds.WIDE", 10**6)

@@ -12,7 +12,7 @@ from domainlens.reporting.sentences import capitalised
 
 CAPTION = (
     "The estimate with its 95% interval, and a cross for each seed. The claim needs every row on "
-    "its shaded side. The row in bold decided it."
+    "its shaded side. The row in bold is the weakest."
 )
 
 
@@ -30,6 +30,9 @@ def claim_block(claim: dict[str, Any], folder: Path) -> Block | None:
         seeds=parts["by_seed"],
         bold=parts["name"] == claim["decided_by"],
     )
+    if "fixed" in parts:
+        fixed = pd.DataFrame(parts["fixed"].dropna().to_dict()).T.astype(float)
+        rows = rows.join(fixed.add_prefix("fixed_"))
     return drawn(
         folder / f"claim_{claim['id']}", interval_figure(rows), claim["statement"], CAPTION
     )

@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from domainlens.reporting.drawing import COLOURS, GREY, WIDTH, record
 
 LINE_LETTERS = 105
+FIXED = ("fixed_effect", "fixed_low", "fixed_high")
 # In inches.
-LINE, MARK, AXIS = 0.15, 0.27, 0.55
+LINE, MARK, AXIS = 0.15, 0.3, 0.55
 
 
 def interval_figure(rows: pd.DataFrame) -> Figure:
     """`rows` has `panel` (the axis's name), `label`, `value`, `low` and `high`. It may have
-    `seeds`, `bold`, and a `bound` with the `side` of it to shade."""
+    `seeds`, `bold`, a `bound` with the `side` of it to shade, and a second estimate in FIXED."""
     texts = rows["label"].map(lambda label: textwrap.fill(label, LINE_LETTERS))
     rows = rows.assign(text=texts, height=MARK + LINE * (1 + texts.str.count("\n")))
     groups = [group for _, group in rows.groupby("panel", sort=False)]
@@ -32,7 +33,7 @@ def interval_figure(rows: pd.DataFrame) -> Figure:
 
 def _draw(panel: Axes, rows: pd.DataFrame) -> None:
     seeds = [value for values in rows.get("seeds", ()) for value in values]
-    shown = rows.reindex(columns=["value", "low", "high", "bound"]).to_numpy(float)
+    shown = rows.reindex(columns=["value", "low", "high", "bound", *FIXED]).to_numpy(float)
     low, high = (end([*shown.ravel(), *seeds]) for end in (np.nanmin, np.nanmax))
     margin = 0.05 * (high - low) or 0.01
     limits, bottom = (low - margin, high + margin), 0.0
@@ -50,6 +51,10 @@ def _draw(panel: Axes, rows: pd.DataFrame) -> None:
         panel.plot(row["value"], y, "o", ms=6, color=COLOURS[0], label=label)
         if own := row.get("seeds"):
             panel.plot(own, [y] * len(own), "x", ms=5, color=COLOURS[1], label="one seed")
+        fixed, *interval = (row.get(column, np.nan) for column in FIXED)
+        if not np.isnan(fixed):
+            panel.hlines(y + MARK / 4, *interval, color=COLOURS[2], lw=1.5)
+            panel.plot(fixed, y + MARK / 4, "D", color=COLOURS[2], label="with fixed directions")
         bottom += row["height"]
     panel.set(xlim=limits, ylim=(bottom, 0), yticks=[], xlabel=rows["panel"].iloc[0])
     panel.spines["left"].set_visible(False)

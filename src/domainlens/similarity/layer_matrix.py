@@ -1,6 +1,7 @@
 """Every layer of one model against every layer of another, with each layer decomposed once."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,15 @@ from domainlens.similarity.huge_rows import left_out
 from domainlens.similarity.layer import decomposition_bytes
 from domainlens.similarity.measures import checked_keep
 from domainlens.similarity.neighbours import Grouping
-from domainlens.similarity.prepared import ForCka, ForKnn, ForProcrustes, Prepared, Scored, Whitened
+from domainlens.similarity.prepared import (
+    UNSCORED,
+    ForCka,
+    ForKnn,
+    ForProcrustes,
+    Prepared,
+    Scored,
+    Whitened,
+)
 from domainlens.similarity.selection import Selection
 from domainlens.similarity.threads import in_parallel
 
@@ -97,6 +106,7 @@ def score_matrix(
     keep: int | float,
     k: int = 10,
     given_rows: int = 0,
+    skip_constant: bool = False,
 ) -> LayerMatrix:
     """The layers, by their names, are read one at a time, so they may lie on disk."""
     every, preparation = first | second, _preparation(measure, keep, k, scored)
@@ -105,11 +115,14 @@ def score_matrix(
     cells: list[list[Scored]] = [[] for _ in first]
     names, step = list(second), max(1, PASS_BYTES // (4 * max(scored.rows, 1) * width))
 
-    def prepare(name: str) -> Prepared:
-        return preparation(scored.take(every[name]), name)
+    def prepare(name: str) -> Prepared | None:
+        with suppress(*[InputError] if skip_constant else []):
+            return preparation(scored.take(every[name]), name)
+        return None
 
-    def against(columns: list[Prepared], name: str) -> list[Scored]:
-        found = list(map(prepare(name).against, columns))
+    def against(columns: list[Prepared | None], name: str) -> list[Scored]:
+        row = prepare(name)
+        found = [row.against(column) if row and column else UNSCORED for column in columns]
         bar.update(len(found))
         return found
 

@@ -20,6 +20,7 @@ from domainlens.similarity.neighbours import Grouping, nearest, overlap, permute
 from domainlens.similarity.selection import Selection
 
 Scored = tuple[float, Callable[[], float]]  # a score, and how to find its chance
+UNSCORED: Scored = np.nan, lambda: np.nan
 
 
 class Prepared(Protocol):
@@ -54,7 +55,7 @@ class Whitened:
     def against(self, other: Self) -> Scored:
         count, kept = len(self.rows), (self.rows.shape[1], other.rows.shape[1])
         if sum(kept) >= count:
-            return np.nan, lambda: np.nan
+            return UNSCORED
         cross = _product(self.rows, other.rows)
         if self.loadings is None:
             score = float(np.minimum(singular_values(cross), 1).mean())

@@ -7,7 +7,7 @@ import numpy as np
 from domainlens.similarity.arrays import Array
 
 # In directions whitened on all rows, less scatter than this is no scatter, by bytes per value.
-VANISHING = {8: 1e-9, 4: 1e-6}
+VANISHING = {8: 1e-9, 4: 1e-5}
 BAND = 160  # rows of a triangular matrix that are multiplied together, without their zeros
 
 
@@ -18,7 +18,8 @@ class Whitener:
         vanishing, size = VANISHING[scatter.itemsize], len(scatter)
         try:
             self._matrix = _inverse_factor(scatter)
-            triangular = self._matrix.diagonal().max() ** -2 > 1e3 * vanishing
+            # The sum of its squares is that of the inverses of the eigenvalues.
+            triangular = np.vdot(self._matrix, self._matrix) < 1 / vanishing
         except np.linalg.LinAlgError:
             triangular = False
         if not triangular:

@@ -52,7 +52,9 @@ def _section(
     study: str, first: Version, later: list[tuple[Version, Tables]], folder: Path
 ) -> Section:
     title = f"The study \u201c{study}\u201d"
-    summary = f"{listed((version.name for version, _ in later), 20)} against {first.name}."
+    summary = (
+        f"This sets {listed((version.name for version, _ in later), 20)} against {first.name}."
+    )
     if not any(len(table) for _, tables in later for table in tables.values()):
         return Section(title, f"{summary} Nothing changed.", [], [])
     from domainlens.tracking.diff_figures import Headlines

@@ -43,20 +43,21 @@ def name_and_nest(store: Store, study: str, every: Iterable[Run]) -> None:
     counts, parents = Counter(labels), {}
     for run, label in zip(wholes, labels, strict=True):
         key = run.tags[KEY]
-        label = f"{label} {key[:7]}".strip() if counts[label] > 1 else label
+        label = f"{key[:7]} {label}".strip() if counts[label] > 1 else label
         parents[key] = run.id, label
-        store.write(run, tags=_renamed(run, f"{study} study", label, f"{study} study {key[:7]}"))
+        # MLflow's list shows about 20 letters of a name, so the change comes first.
+        store.write(run, tags=_renamed(run, f"{label} {study} study", f"{study} study {key[:7]}"))
     children = [run for run in runs if run.tags.get(STUDY_RUN) in parents and run not in wholes]
     plain = {run.id: run.tags.get(PLAIN) or run.tags.get(NAME, "") for run in children}
     repeats = Counter(plain.values())
     for run in children:
         (parent, label), name = parents[run.tags[STUDY_RUN]], plain[run.id]
         ambiguous = run.tags[KIND] == "comparison" and repeats[name] > 1
-        renamed = _renamed(run, name, label, name) | {PLAIN: name} if ambiguous else {}
+        renamed = _renamed(run, f"{name} {label}", name) | {PLAIN: name} if ambiguous else {}
         store.write(run, tags=renamed | {PARENT: parent})
 
 
-def _renamed(run: Run, plain: str, label: str, first_name: str) -> dict[str, str]:
+def _renamed(run: Run, name: str, first_name: str) -> dict[str, str]:
     if run.tags.get(NAME) != run.tags.get(GIVEN, first_name):
         return {}
-    return dict.fromkeys((NAME, GIVEN), f"{plain} {label}".strip())
+    return dict.fromkeys((NAME, GIVEN), name.strip())

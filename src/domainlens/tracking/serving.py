@@ -23,8 +23,8 @@ def serve(params: Params, port: int) -> None:
     )
     print(synced)
     for study, experiment in synced.experiments.items():
-        runs = f"{site}/#/experiments/{experiment}/runs"
-        print(f"{study}, a row for each version: {runs}?searchFilter={STUDIES_ALONE}")
+        runs = f"{site}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+        print(f"{study}, a row for each version: {runs}&searchFilter={STUDIES_ALONE}")
         print(f"{study}, with models and comparisons: {runs}", flush=True)
     if is_served:
         return

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 BAND_SHARE, MIN_BAND = 0.05, 0.005
 
 
-def settling(epochs: NDArray[np.float64], scores: NDArray[np.float64]) -> dict[str, float]:
+def settling(
+    epochs: NDArray[np.float64], scores: NDArray[np.float64], least_band: float = MIN_BAND
+) -> dict[str, float]:
     """The epochs of the peak, of stabilising and of converging. NaN is "not within training".
 
     Stabilised: from here on the curve stays within one band. Converged: from here on it stays
@@ -15,7 +17,7 @@ def settling(epochs: NDArray[np.float64], scores: NDArray[np.float64]) -> dict[s
     """
     if not len(scores) or np.isnan(scores).any():
         return dict.fromkeys(("peak", "stabilised", "converged"), np.nan)
-    band = max(MIN_BAND, BAND_SHARE * np.ptp(scores))
+    band = max(least_band, BAND_SHARE * np.ptp(scores))
     highest, lowest = (f.accumulate(scores[::-1])[::-1] for f in (np.maximum, np.minimum))
 
     def first(holds: NDArray[np.bool_]) -> float:

@@ -95,7 +95,12 @@ def judge(claim: Claim[Scores], evidence: Evidence[Scores]) -> dict[str, Any]:
             if own and all(part.testable for part in own)
         )
         note += f" Taken alone, it is {'; '.join(alone)}."
-    return _record(claim, parts, verdict, reason, note, deciding)
+    record = _record(claim, parts, verdict, reason, note, deciding)
+    fixed = {row["name"]: row for part in others.get(RANK_RULES[1], ()) for row in _describe(part)}
+    for row in record["parts"]:
+        if (other := fixed.get(row["name"], row))["effect"] != row["effect"]:
+            row["fixed"] = {key: other[key] for key in ("effect", "low", "high")}
+    return record
 
 
 def weigh(

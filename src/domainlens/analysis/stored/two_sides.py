@@ -75,16 +75,19 @@ class TwoSides:
             found = score_pair(x, y, measures, directions, None if plain else blocks)
             by_word = floor = {m: {"score": np.nan, "held_out": np.nan} for m in measures}
             if self.twin:
-                if not (twin and self.twin_side):
+                if not twin:
                     twin = StoredLayer(self.twin, pair[self.twin_side], rows.sides[self.twin_side])
                 sides = (x, twin) if self.twin_side else (twin, y)
                 floor = score_pair(*sides, measures, directions, blocks, False, DOMAIN_MEASURES)
+                twin = twin if self.twin_side else None
+                del sides
             if domain is None and not plain:
                 by_word = score_pair(x, y, measures, directions, blocks_of(rows.words), False)
             for measure, row in found.items():
                 more = {"types": rows.types, "held_out_words": by_word[measure]["held_out"]}
                 labels = {"domain": domain, "layer": pair[0], "layer_b": pair[1]}
                 table.append(labels | with_floor(row | more, floor[measure]))
+            del x  # before the next is read
             bar.update()
         return table
 
@@ -101,6 +104,6 @@ class TwoSides:
         )
         try:
             every = Selection(len(rows), None, None, None)
-            return score_matrix(first, second, every, "svcca", keep).to_frame()
+            return score_matrix(first, second, every, "svcca", keep, skip_constant=True).to_frame()
         except TooFewRowsError:  # the notes in the table say so, and CKA has its scores
             return pd.DataFrame()

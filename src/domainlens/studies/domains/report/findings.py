@@ -70,6 +70,8 @@ def _likeness(labels: Labels, rows: pd.DataFrame) -> Iterator[Finding]:
             for side in ("closer", "farther")
             if side in set(rows["stands_out"])
         ]
+        if standing:
+            standing.append("Unequal amounts of training text can cause that too.")
         yield (
             f"Pairs of specialists score from {rows['value'].iloc[0]:.3f} ({pairs.iloc[0]}) to "
             f"{rows['value'].iloc[-1]:.3f} ({pairs.iloc[-1]}). "

@@ -26,7 +26,7 @@ def settled_steps(scores: pd.DataFrame) -> pd.DataFrame:
                     "layer": layer,
                     "changed": bool((rows["note"] != "identical").any()),
                     "halfway": steps[np.argmax(lowest >= (values.min() + 1) / 2)],
-                    "settled": settling(steps, values)["converged"],
+                    "settled": settling(steps, values, least_band=0)["converged"],
                 }
             )
     columns = ["measure", "layer", "changed", "halfway", "settled"]

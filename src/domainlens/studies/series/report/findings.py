@@ -73,12 +73,14 @@ def _settling(found: SeriesComparison) -> Iterator[Finding]:
 
     def by_step(column: str) -> str:
         layers = rows.groupby(column)["layer"]
-        return "; ".join(
-            f"{layers_named(own)} from {found.step_name(step)}" for step, own in layers
+        return "; in ".join(
+            f"{layers_named(own)} by {found.step_name(step)}" for step, own in layers
         )
 
-    yield f"Halfway to their final state or closer are: {by_step('halfway')}.", "when"
-    sentences = [f"These have settled: {by_step('settled')}."] if by_step("settled") else []
+    yield f"Half of the change is over in {by_step('halfway')}.", "when"
+    sentences = (
+        [f"Nearly all of the change is over in {by_step('settled')}."] if by_step("settled") else []
+    )
     if len(moving := rows["layer"][rows["settled"].isna()]):
         verb = "were" if len(moving) > 1 else "was"
         sentences.append(f"{capitalised(layers_named(moving))} {verb} still changing at the end.")
