@@ -13,9 +13,11 @@ def studies(name):
 
 @pytest.mark.parametrize("name", preset_files())
 def test_presets_are_valid_and_whole(name):
-    assert set(studies(name)) == {"gpt": {"domains"}, "gold": {"structure"}}.get(
-        name, {"domains", "structure"}
-    )
+    assert set(studies(name)) == {
+        "gpt": {"domains"},
+        "gold": {"structure"},
+        "pythia": {"series"},
+    }.get(name, {"domains", "structure"})
     assert preset_text(name).startswith(f"# Preset `{name}`")
     assert "!" not in preset_text(name)
 
@@ -24,7 +26,7 @@ def test_the_repository_starts_with_the_default_preset():
     assert (ROOT / "params.yaml").read_text() == preset_text("quick")
 
 
-@pytest.mark.parametrize(("name", "count"), [("quick", 24), ("extended", 72), ("amazon", 120)])
+@pytest.mark.parametrize(("name", "count"), [("quick", 28), ("extended", 72), ("amazon", 120)])
 def test_grid_sizes(name, count):
     study = studies(name)["domains"]
     kinds = [model.kind for cell in cells(study) for model in models(study, cell)]

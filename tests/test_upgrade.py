@@ -108,6 +108,8 @@ def test_upgrade(old):
         assert {row["before"] for row in changes["parameters"]} == {"(absent)"}
         assert changes["losses"] == changes["test_losses"] == []
         # The words that are matched to the specific ones now go by what the control saw.
-        moved = [row for row in changes["scores"] if row["change"] and row["subset"] != "matched"]
+        # The tables hold seven digits, and another order of sums can round the last one otherwise.
+        moved = [row for row in changes["scores"] if abs(row["change"] or 0) > 1.5e-7]
+        moved = [row for row in moved if row["subset"] != "matched"]
         assert moved == []
         assert "svcca_fixed" in {row["measure"] for row in changes["scores"]}

@@ -19,7 +19,7 @@ class Whitener:
         try:
             self._matrix = _inverse_factor(scatter)
             # The sum of its squares is that of the inverses of the eigenvalues.
-            triangular = np.vdot(self._matrix, self._matrix) < 1 / vanishing
+            triangular = float(np.vdot(self._matrix, self._matrix)) < 1 / vanishing
         except np.linalg.LinAlgError:
             triangular = False
         if not triangular:

@@ -136,6 +136,6 @@ class Headlines:
             )
             for panel, value in zip(axes, ("loss", "held_out"), strict=True):
                 look = style(number) | {"label": f" {short(version.name, 40)}"}
-                curve(panel, rows, "place", value, keep=["step"], **look)
+                curve(panel, rows, "place", value, False, ["step"], **look)
                 name_ticks(panel.xaxis, [f"{step:,}" for step in steps], room=22)
         return figure

@@ -18,7 +18,7 @@ function add(parent, tag, text = "") {
 }
 // Plotly reads its labels as HTML.
 const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const cut = (text, most) => asText(text.length > most ? text.slice(0, most - 1) + "\u2026" : text);
+const cut = (text, most) => asText(text.length > most ? text.slice(0, most / 2) + "\u2026" + text.slice(1 - most / 2) : text);
 const shown = (value) => (value === null ? "\u2013" : value.toFixed(4));
 // A spreadsheet must not take a name for a formula.
 const quoted = (text) => '"' + text.replace(/^(\s*[=+\-@'])/, "'$1").replaceAll('"', '""') + '"';

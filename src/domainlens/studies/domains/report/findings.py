@@ -26,6 +26,13 @@ def _read(name: str, cell: dict[str, str]) -> pd.DataFrame:
 
 
 def findings(labels: Labels, cell: dict[str, str], claims: list[Any]) -> Iterator[Finding]:
+    losses = _read("losses", cell).query("best")
+    if short := int((~has_learned(losses, "masked_loss")).sum()):
+        yield (
+            f"{short} of these {len(losses)} models have not learned what a table of bigram counts "
+            "knows, so their scores say little. Train them for longer, or on more text.",
+            "losses",
+        )
     rows = where(_read("specialist", cell), measure="svcca")
     means = rows.groupby("quantity")["value"].mean().dropna()
     if {"score", "floor", "others"} <= set(means.index):
@@ -84,7 +91,9 @@ def trust(name: str, seeds: int) -> list[str]:
     """`name` is that of the cell that the findings are about."""
     losses = read_table(REPORTS / "losses.csv")
     learned = has_learned(losses[losses["best"]], "masked_loss")
-    advice = f" A verdict needs {MIN_SEEDS}, so read these as leads." * (seeds < MIN_SEEDS)
+    advice = f" A verdict needs {MIN_SEEDS}, so another seed could change them." * (
+        seeds < MIN_SEEDS
+    )
     return [
         f"The numbers above are for the cell {name}, with {counted(seeds, 'seed')}.{advice}",
         f"{learned.sum()} of the {len(learned)} models have learned about as much as a table of "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, product
 from typing import Any
 
@@ -40,15 +41,15 @@ class SeriesScorer:
         require_scoring_memory(len(rows), width, HELD_LAYERS, grouped=True)
         with tqdm(total=len(tasks) * len(self.states), desc="Scoring", delay=2) as bar:
             needed = working_bytes(len(rows), width, HELD_LAYERS)
-            found = list(in_parallel(lambda task: self._layer(*task, bar), tasks, needed))
+            found = list(in_parallel(partial(self._layer, bar), tasks, needed))
         scores, geometry = (
             pd.DataFrame(chain.from_iterable(table)).sort_values("step", kind="stable")
             for table in zip(*found, strict=True)
         )
         return scores.reset_index(drop=True), geometry.reset_index(drop=True)
 
-    def _layer(self, scope: Any, layer: int, bar: Any) -> tuple[list[Row], list[Row]]:
-        domain, rows = scope
+    def _layer(self, bar: Any, task: Any) -> tuple[list[Row], list[Row]]:
+        (domain, rows), layer = task
         members, blocks = rows.sides[0], rows.domain_blocks[rows.documents]
         first, *_, final = self.states.values()
         held: dict[str, StoredLayer] = {}

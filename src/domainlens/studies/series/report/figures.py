@@ -83,7 +83,7 @@ def losses(found: SeriesComparison) -> Figure:
             look = style(number) | {"label": f" {short(str(domain), 40)}"}
             if len(domains) >= len(COLOURS):  # more than colours can tell apart
                 look = {"color": GREY, "lw": 0.6, "label": "each domain"}
-            curve(panel, rows, "place", value, keep=["step", "domain"], **look)
+            curve(panel, rows, "place", value, False, ["step", "domain"], **look)
         whole = table[table["domain"].isna()]
         curve(panel, whole, "place", value, keep=["step"], color="k", lw=2, label="all the text")
         name_ticks(panel.xaxis, [found.step_name(step, "") for step in order], room=22)

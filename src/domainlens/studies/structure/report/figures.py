@@ -1,5 +1,7 @@
 """The structure study's figures. `labels` maps each task's key to the name that people read."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -32,7 +34,7 @@ def losses(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _in_each_view(axes: list[Axes], rows: pd.DataFrame, peak: bool = False, **look: object) -> None:
+def _in_each_view(axes: list[Axes], rows: pd.DataFrame, peak: bool = False, **look: Any) -> None:
     solid = "linestyle" not in look
     for panel, (measure, value) in zip(axes, VIEWS.values(), strict=True):
         means = curve(

@@ -36,7 +36,9 @@ def trust(losses: pd.DataFrame) -> list[str]:
     seeds = losses["seed"].nunique()
     real = losses[losses["best"] & ~losses["model"].str.startswith("shuffled_")]
     learned = has_learned(real, "val_loss")
-    advice = f" A verdict needs {MIN_SEEDS}, so read these as leads." * (seeds < MIN_SEEDS)
+    advice = f" A verdict needs {MIN_SEEDS}, so another seed could change them." * (
+        seeds < MIN_SEEDS
+    )
     return [
         f"It rests on {counted(seeds, 'seed')}.{advice}",
         f"{learned.sum()} of the {len(learned)} models with real labels have learned about as much "
