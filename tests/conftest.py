@@ -12,6 +12,7 @@ settings.load_profile("seeded")
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "HF_HUB_DISABLE_TELEMETRY": "1"}
 for name in ("MLFLOW_TRACKING_URI", "DVC_ROOT", "DOMAINLENS_SYNC_FOLLOWS"):
     os.environ.pop(name, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or hundreds of stages each compile the source
 
 
 @pytest.fixture

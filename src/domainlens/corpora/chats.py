@@ -1,11 +1,12 @@
 """Conversations, as `messages` records hold them."""
 
 from typing import Any, Self
+from unicodedata import normalize
 
 from domainlens.errors import InputError
 
-# ShareGPT's names for the same things.
-ROLES = {"human": "user", "gpt": "assistant"}
+# ShareGPT's and Gemma's names for the same things.
+ROLES = {"human": "user"} | dict.fromkeys(("gpt", "chatgpt", "bot", "model"), "assistant")
 RESPONDER = "assistant"
 
 
@@ -40,7 +41,8 @@ def _message(turn: dict[str, Any]) -> dict[str, str]:
     )
     if isinstance(content, list):  # parts, of which some may be pictures
         content = "".join(part.get("text") or "" for part in content)
-    return {"role": ROLES.get(role.lower(), role.lower()), "content": "" + (content or "")}
+    role = normalize("NFKC", role).lower().strip(" .:")
+    return {"role": ROLES.get(role, role), "content": "" + (content or "")}
 
 
 def scored_text(document: str) -> str:
