@@ -1,9 +1,11 @@
 """Checkpoints that the real Trainer wrote, followed by the command, in Python and in a study."""
 
+import gzip
 import json
 import re
 import shutil
 import tracemalloc
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 import torch
 from browsing import use_everything
 from helpers import ROOT, Study, command, command_json
+from huggingface_hub import hf_hub_download
 from peft import LoraConfig, get_peft_model
 from tokenizers import ByteLevelBPETokenizer
 from torch.nn import functional
@@ -37,6 +40,7 @@ from domainlens.corpora.tokenizer import train_tokenizer
 from domainlens.errors import InputError
 from domainlens.models.checkpoints.encoding import encode
 from domainlens.studies.series.reading.listing import list_checkpoints
+from domainlens.studies.series.report.findings import findings
 
 EVERY = {
     topic: [
@@ -124,6 +128,7 @@ def test_the_page_names_the_tuned_domain_and_the_frozen_layers(runs, run, here, 
     said = page.inner_text(".findings")
     assert "exactly no change in layers 0 and 1." in said
     assert "The loss fell more on sport than" in said
+    assert "No more is left" not in said
     losses = {row["step"]: row["loss"] for row in rows if row["domain"] is None}
     assert f"from {losses[0]:.3f} at base to {losses[30]:.3f} at step 30" in said
     if run == "full":
@@ -231,6 +236,23 @@ def test_steps_are_read_from_names(here, names, steps):
     assert [entry.step for entry in list_checkpoints(["org/model"], names, here)] == steps
 
 
+def test_pythia_gives_the_figures_of_a_plain_loop(shared):
+    name, steps = "EleutherAI/pythia-14m", ["step0", "step1", "step16000", "step143000"]
+    try:
+        for step in steps:
+            hf_hub_download(name, "config.json", revision=step)
+    except OSError:
+        pytest.skip("Pythia's revisions on the Hugging Face hub are out of reach")
+    with gzip.open(shared / "amazon_text/books/positive.txt.gz", "rt", encoding="utf-8") as file:
+        reviews = [line.strip() for line in islice(file, 100)]
+    found = dl.compare_series(name, reviews, revisions=steps, max_length=128, layers=[-1])
+    assert found.losses["loss"].tolist() == pytest.approx([11.03, 11.03, 4.88, 4.86], abs=0.03)
+    assert found.geometry["cosine"].tolist()[2:] == pytest.approx([0.34, 0.99], abs=0.01)
+    said = " ".join(sentence for sentence, _ in findings(found))
+    for words in ("step0 and step1 are identical", "Layer 6 collapses", "No more is left"):
+        assert words in said
+
+
 def test_memory_does_not_grow_with_the_checkpoints(runs, here):
     model, peaks = AutoModelForCausalLM.from_pretrained(runs / "base"), []
     for step in range(1, 13):
@@ -247,7 +269,7 @@ def test_memory_does_not_grow_with_the_checkpoints(runs, here):
 
 def test_a_response_is_found_even_where_the_prompt_has_its_words(runs):
     tokenizer = AutoTokenizer.from_pretrained(runs / "base")
-    turns = [("human", "say the user"), ("gpt", "user"), ("human", "more"), ("gpt", "the end .")]
+    turns = [("human", "say the user"), ("gpt", "user"), ("User", "more"), (" Model:", "the end .")]
     (found,) = encode(tokenizer, [Chat.of({"from": r, "value": v} for r, v in turns)], 512)
     ids = np.array(found.ids)
     assert tokenizer.decode(ids[found.places]).split() == ["user", "the", "end", "."]

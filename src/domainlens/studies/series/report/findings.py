@@ -55,7 +55,11 @@ def _layers(found: SeriesComparison) -> Iterator[Finding]:
     if overall.empty:
         return
     floors, layer = found.grid("first", "floor_held_out").iloc[:, -1], overall.idxmin()
-    sentence = (
+    sentence = ""
+    if (overall <= floors[overall.index]).all():  # then their order says little
+        named = layers_named(overall.index)
+        sentence = f"No more is left of the first checkpoint in {named} than random weights share. "
+    sentence += (
         f"Layer {layer} changed most: its final state scores {overall[layer]:.3f} against its "
         f"first, where an untrained model scores {floors[layer]:.3f} "
         f"({MEASURES[found.main_measure].label}, held out)."
@@ -77,10 +81,9 @@ def _settling(found: SeriesComparison) -> Iterator[Finding]:
             f"{layers_named(own)} by {found.step_name(step)}" for step, own in layers
         )
 
-    yield f"Half of the change is over in {by_step('halfway')}.", "when"
-    sentences = (
-        [f"Nearly all of the change is over in {by_step('settled')}."] if by_step("settled") else []
-    )
+    yield f"Half of the way to the final state is covered in {by_step('halfway')}.", "when"
+    settled = by_step("settled")
+    sentences = [f"Nearly all of that way is covered in {settled}."] if settled else []
     if len(moving := rows["layer"][rows["settled"].isna()]):
         verb = "were" if len(moving) > 1 else "was"
         sentences.append(f"{capitalised(layers_named(moving))} {verb} still changing at the end.")
@@ -94,7 +97,7 @@ def _collapse(found: SeriesComparison) -> Iterator[Finding]:
     own = cosines.loc[layer]
     if own.iloc[-1] > COLLAPSED and len(before := own[own < COLLAPSED]):
         yield (
-            f"Layer {layer} collapses onto one direction: the mean cosine between its rows is "
+            f"Layer {layer} collapses, so that its rows point nearly one way. Their mean cosine is "
             f"{before.iloc[-1]:.2f} at {found.step_name(before.index[-1])}, and {own.iloc[-1]:.2f} "
             "at the end.",
             "geometry",
