@@ -1,6 +1,7 @@
 """`domainlens models` and `domainlens series` with default options, beside stock forward passes.
 
 python benchmarks/models.py A B --text PATH [--documents N] [--json]
+python benchmarks/models.py FOLDER FOLDER FOLDER... --text PATH [--documents N] [--json]
 python benchmarks/models.py NAME --revisions a,b,c --text PATH [--documents N] [--json]
 
 The baseline is float32, sorted by length, and for a series it computes the loss too. Each side is
@@ -68,12 +69,13 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--baseline", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
-    names, command = given.models, ["models", *given.models]
+    names = given.models
     if given.revisions:
         names = [f"{names[0]}@{revision}" for revision in given.revisions.split(",")]
-        command = ["series", *names]
+    is_series = bool(given.revisions) or len(names) > 2
+    command = ["series" if is_series else "models", *names]
     if given.baseline:
-        forward(names, given.text, given.documents, bool(given.revisions))
+        forward(names, given.text, given.documents, is_series)
         return
     ratios = Ratios(given.json)
     with tempfile.TemporaryDirectory() as out:
