@@ -1,5 +1,6 @@
 "use strict";
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
+const FLOOR = { color: "#666666", dash: "dash" };  // as in the figures
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"];
 const VALUES = { "Held out": "held_out", "In-sample": "score" };
 const COLUMNS = { held_out: "Held out", low: "Low", high: "High", score: "In-sample", chance: "Chance" };
@@ -88,13 +89,15 @@ class Explorer {
       cut(across + ": " + this.name(across, row), LEGEND_LETTERS),
       ...Object.entries(COLUMNS).map(([column, label]) => label + ": " + shown(of(column, row))),
     ].join("<br>");
+    const look = (code) => (this.levels[this.line][code].startsWith("floor: ") ? FLOOR : { color: COLOURS[code % COLOURS.length] });
     const traces = [...Map.groupBy(rows, (row) => this.codes[this.line][row])].map(([code, own]) => ({
       name: cut(this.levels[this.line][code], LEGEND_LETTERS),
       x: own.map((row) => places.indexOf(this.codes[across][row])),
       y: own.map((row) => of(value, row)),
       error_y: { visible: value === "held_out", thickness: 1, width: 3, array: own.map((row) => reach(row, "high")), arrayminus: own.map((row) => reach(row, "low")) },
       mode: ordered ? "lines+markers" : "markers",
-      marker: { color: COLOURS[code % COLOURS.length], symbol: SYMBOLS[code % SYMBOLS.length], size: 8 },
+      line: look(code),
+      marker: { color: look(code).color, symbol: SYMBOLS[code % SYMBOLS.length], size: 8 },
       hoverinfo: "text",
       hovertext: own.map(tooltip),
     }));

@@ -40,7 +40,7 @@ def trust(losses: pd.DataFrame) -> list[str]:
         seeds < MIN_SEEDS
     )
     return [
-        f"It rests on {counted(seeds, 'seed')}.{advice}",
+        f"The numbers above rest on {counted(seeds, 'seed')}.{advice}",
         f"{learned.sum()} of the {len(learned)} models with real labels have learned about as much "
         "as a table of bigram counts, or more.",
         "Trust only an order on which both rules for the number of directions agree.",
